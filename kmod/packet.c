@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "packet.h"
+
+#define IP4_MORE	0x2000
+#define IP4_OFFSET	0x1fff
+#define IP6_MORE	0x0001
+#define IP6_OFFSET	0xfff8
+#define IP6_EXT_UNIT	8
+
+enum {
+	OPT_EOL = 0,
+	OPT_NOP = 1,
+	OPT_MSS = 2,
+	OPT_WSCALE = 3,
+	OPT_SACK_OK = 4,
+	OPT_TIMESTAMP = 8,
+	OPT_MD5 = 19,
+	OPT_AO = 29,
+	OPT_MPTCP = 30,
+};
+
+#define MPTCP_SUBTYPE_JOIN	1
+#define WSCALE_MAX		14
+
+/* Why a header that ends at @end is not at hand. */
+static enum syndef_kind missing(const struct syndef_packet *pkt, u32 end)
+{
+	if (end <= pkt->len)
+		return SYNDEF_KIND_SHORT;
+	return pkt->fragment ? SYNDEF_KIND_HIDDEN : SYNDEF_KIND_MALFORMED;
+}
+
+static enum syndef_kind parse_ip4(struct syndef_packet *pkt, const u8 *ip)
+{
+	u16 frag = get_unaligned_be16(ip + 6);
+
+	syndef_addr_set4(&pkt->flow.saddr, ip + 12);
+	syndef_addr_set4(&pkt->flow.daddr, ip + 16);
+	pkt->ttl = ip[8];
+	pkt->proto = ip[9];
+	pkt->thoff = (ip[0] & 0xf) * 4;
+	pkt->fragment = frag & (IP4_MORE | IP4_OFFSET);
+	if (unlikely(pkt->thoff < SYNDEF_IP4_LEN || pkt->thoff > pkt->len))
+		return SYNDEF_KIND_MALFORMED;
+	return frag & IP4_OFFSET ? SYNDEF_KIND_TAIL : SYNDEF_KIND_OTHER;
+}
+
+/*
+ * The chain is followed to its end however long it is: a limit would be a
+ * place to hide a cookie ACK. IPsec ends it, and comes by again once opened.
+ */
+static enum syndef_kind parse_ip6(struct syndef_packet *pkt, const u8 *ip, u32 at_hand)
+{
+	memcpy(&pkt->flow.saddr, ip + 8, sizeof(pkt->flow.saddr));
+	memcpy(&pkt->flow.daddr, ip + 24, sizeof(pkt->flow.daddr));
+	pkt->proto = ip[6];
+	pkt->ttl = ip[7];
+	pkt->thoff = SYNDEF_IP6_LEN;
+	pkt->fragment = false;
+
+	while (unlikely(pkt->proto == IPPROTO_HOPOPTS || pkt->proto == IPPROTO_ROUTING ||
+			pkt->proto == IPPROTO_FRAGMENT || pkt->proto == IPPROTO_DSTOPTS)) {
+		const u8 *ext;
+		u16 frag = 0;
+
+		if (pkt->thoff + IP6_EXT_UNIT > at_hand)
+			return missing(pkt, pkt->thoff + IP6_EXT_UNIT);
+		ext = ip + pkt->thoff;
+		if (pkt->proto == IPPROTO_FRAGMENT)
+			frag = get_unaligned_be16(ext + 2);
+		else
+			pkt->thoff += ext[1] * IP6_EXT_UNIT;
+		pkt->thoff += IP6_EXT_UNIT;
+		pkt->proto = ext[0];
+		if (frag & (IP6_MORE | IP6_OFFSET))
+			pkt->fragment = true;
+		if (frag & IP6_OFFSET)
+			return SYNDEF_KIND_TAIL;
+	}
+	return SYNDEF_KIND_OTHER;
+}
+
+static void parse_ports(struct syndef_packet *pkt, const u8 *header)
+{
+	memcpy(&pkt->flow.sport, header, sizeof(pkt->flow.sport));
+	memcpy(&pkt->flow.dport, header + 2, sizeof(pkt->flow.dport));
+}
+
+static enum syndef_kind parse_tcp(struct syndef_packet *pkt, const u8 *ip, u32 at_hand)
+{
+	const u8 *tcp;
+
+	if (unlikely(pkt->thoff + SYNDEF_TCP_LEN > at_hand))
+		return missing(pkt, pkt->thoff + SYNDEF_TCP_LEN);
+	tcp = ip + pkt->thoff;
+	parse_ports(pkt, tcp);
+	pkt->seq = get_unaligned_be32(tcp + 4);
+	pkt->ack = get_unaligned_be32(tcp + 8);
+	pkt->thlen = (tcp[12] >> 4) * 4;
+	pkt->flags = tcp[13];
+	pkt->window = get_unaligned_be16(tcp + 14);
+
+	if (unlikely(pkt->thlen < SYNDEF_TCP_LEN))
+		return SYNDEF_KIND_MALFORMED;
+	if (unlikely(pkt->thoff + pkt->thlen > at_hand))
+		return missing(pkt, pkt->thoff + pkt->thlen);
+	if (unlikely(pkt->flags & SYNDEF_SYN && pkt->flags & (SYNDEF_FIN | SYNDEF_RST)))
+		return SYNDEF_KIND_MALFORMED;
+	return SYNDEF_KIND_TCP;
+}
+
+/**
+ * syndef_packet_parse - describe an IP packet
+ * @pkt: the description
+ * @v6: whether it is IPv6
+ * @ip: its first byte
+ * @at_hand: how many bytes may be read there, at most @len
+ * @len: its length. The IP header's own field is not used, as GRO outgrows it.
+ *
+ * Return: what kind of packet it is. With SYNDEF_KIND_TCP the whole TCP
+ * header is at hand.
+ */
+enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u8 *ip,
+				     u32 at_hand, u32 len)
+{
+	enum syndef_kind kind;
+
+	pkt->flow.v6 = v6;
+	pkt->flow.sport = 0;
+	pkt->flow.dport = 0;
+	pkt->len = len;
+	pkt->flags = 0;
+	pkt->thlen = 0;
+	pkt->window = 0;
+	if (unlikely(at_hand < syndef_ip_len(v6)))
+		return SYNDEF_KIND_MALFORMED;
+
+	kind = v6 ? parse_ip6(pkt, ip, at_hand) : parse_ip4(pkt, ip);
+	if (unlikely(kind != SYNDEF_KIND_OTHER))
+		return kind;
+	if (pkt->proto == IPPROTO_TCP)
+		return parse_tcp(pkt, ip, at_hand);
+	if (pkt->proto == IPPROTO_UDP && pkt->thoff + 4 <= len) {
+		if (pkt->thoff + 4 > at_hand)
+			return SYNDEF_KIND_SHORT;
+		parse_ports(pkt, ip + pkt->thoff);
+	}
+	return SYNDEF_KIND_OTHER;
+}
+
+/* Like the stack, ignore a known option of the wrong length. */
+static void parse_option(struct syndef_options *opt, const u8 *p)
+{
+	switch (p[0] << 8 | p[1]) {
+	case OPT_MSS << 8 | 4:
+		if (get_unaligned_be16(p + 2)) {
+			opt->mss = get_unaligned_be16(p + 2);
+			opt->has |= SYNDEF_OPT_MSS;
+		}
+		return;
+	case OPT_WSCALE << 8 | 3:
+		opt->wscale = min_t(u8, p[2], WSCALE_MAX);
+		opt->has |= SYNDEF_OPT_WSCALE;
+		return;
+	case OPT_SACK_OK << 8 | 2:
+		opt->has |= SYNDEF_OPT_SACK;
+		return;
+	case OPT_TIMESTAMP << 8 | 10:
+		opt->tsval = get_unaligned_be32(p + 2);
+		opt->tsecr = get_unaligned_be32(p + 6);
+		opt->has |= SYNDEF_OPT_TIMESTAMP;
+		return;
+	}
+	if (p[0] == OPT_MD5 || p[0] == OPT_AO)
+		opt->has |= SYNDEF_OPT_SIGNED;
+	else if (p[0] == OPT_MPTCP && p[1] > 2 && p[2] >> 4 == MPTCP_SUBTYPE_JOIN)
+		opt->has |= SYNDEF_OPT_JOIN;
+}
+
+void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen)
+{
+	const u8 *p = tcp + SYNDEF_TCP_LEN, *end = tcp + thlen;
+	u64 layout = 0;
+
+	*opt = (struct syndef_options){};
+	while (p < end) {
+		u8 kind = p[0];
+
+		if (!(layout >> 60))
+			layout = layout << 4 |
+				 (kind <= OPT_TIMESTAMP ? kind + 1 : SYNDEF_LAYOUT_OTHER);
+		if (kind == OPT_EOL)
+			break;
+		if (kind == OPT_NOP) {
+			p++;
+			continue;
+		}
+		if (end - p < 2 || p[1] < 2 || p[1] > end - p) {
+			opt->has |= SYNDEF_OPT_BROKEN;
+			break;
+		}
+		parse_option(opt, p);
+		p += p[1];
+	}
+	opt->layout = layout;
+}
+
+/* Spell a layout with p0f's names, in at most SYNDEF_LAYOUT_TEXT bytes. */
+void syndef_layout_format(char *text, u64 layout)
+{
+	static const char * const names[16] = {
+		NULL, "eol", "nop", "mss", "ws", "sok", "sack", NULL, NULL, "ts",
+	};
+	int shift, len = 0;
+
+	snprintf(text, SYNDEF_LAYOUT_TEXT, "none");
+	for (shift = 60; shift >= 0; shift -= 4)
+		if (layout >> shift)
+			len += snprintf(text + len, SYNDEF_LAYOUT_TEXT - len, "%s%s",
+					len ? "," : "", names[layout >> shift & 0xf] ?: "other");
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From bytes to one description of a packet, for IPv4 and IPv6 alike. */
+#ifndef _SYNDEF_PACKET_H
+#define _SYNDEF_PACKET_H
+
+#include "compat/plain.h"
+
+#define SYNDEF_IP4_LEN		20
+#define SYNDEF_IP6_LEN		40
+#define SYNDEF_TCP_LEN		20
+
+#define SYNDEF_FIN		0x01
+#define SYNDEF_SYN		0x02
+#define SYNDEF_RST		0x04
+#define SYNDEF_ACK		0x10
+#define SYNDEF_ECE		0x40
+#define SYNDEF_CWR		0x80
+
+/* IPv4 is held as ::ffff:a.b.c.d. */
+union syndef_addr {
+	struct in6_addr in6;
+	__be32 word[4];
+	u64 half[2];
+};
+
+struct syndef_flow {
+	union syndef_addr saddr;
+	union syndef_addr daddr;
+	__be16 sport;		/* zero unless a TCP or UDP header was seen */
+	__be16 dport;
+	bool v6;
+};
+
+/* Holds no pointers, so it stays good when the buffer is pulled or reused. */
+struct syndef_packet {
+	struct syndef_flow flow;
+	u32 len;		/* of the IP packet */
+	u32 thoff;		/* where the transport header starts */
+	u8 proto;
+	u8 ttl;
+	bool fragment;		/* one of several */
+	/* TCP only */
+	u8 flags;
+	u8 thlen;
+	u16 window;
+	u32 seq;
+	u32 ack;
+};
+
+enum syndef_kind {
+	SYNDEF_KIND_TCP,
+	SYNDEF_KIND_OTHER,	/* another protocol */
+	SYNDEF_KIND_TAIL,	/* a fragment other than the first */
+	SYNDEF_KIND_HIDDEN,	/* a first fragment that ends inside its headers */
+	SYNDEF_KIND_MALFORMED,
+	SYNDEF_KIND_SHORT,	/* parse again with thoff + SYNDEF_PULL bytes at hand */
+};
+
+#define SYNDEF_PULL		256
+
+#define SYNDEF_OPT_MSS		BIT(0)
+#define SYNDEF_OPT_WSCALE	BIT(1)
+#define SYNDEF_OPT_SACK		BIT(2)
+#define SYNDEF_OPT_TIMESTAMP	BIT(3)
+#define SYNDEF_OPT_SIGNED	BIT(4)	/* TCP-MD5 or TCP-AO */
+#define SYNDEF_OPT_JOIN		BIT(5)	/* MPTCP's MP_JOIN */
+#define SYNDEF_OPT_BROKEN	BIT(6)
+
+/*
+ * A layout has a nibble for each of the first 16 options, the last of them
+ * lowest: the option's kind plus one, or 15 for a kind above 8.
+ */
+#define SYNDEF_LAYOUT_OTHER	15
+#define SYNDEF_LAYOUT_TEXT	(16 * sizeof("other"))
+
+struct syndef_options {
+	u64 layout;
+	u32 tsval;
+	u32 tsecr;
+	u16 mss;
+	u8 wscale;
+	u8 has;
+};
+
+static inline bool syndef_addr_equal(const union syndef_addr *a, const union syndef_addr *b)
+{
+	return a->half[0] == b->half[0] && a->half[1] == b->half[1];
+}
+
+static inline void syndef_addr_set4(union syndef_addr *addr, const void *bytes)
+{
+	addr->half[0] = 0;
+	addr->word[2] = htonl(0xffff);
+	memcpy(&addr->word[3], bytes, sizeof(addr->word[3]));
+}
+
+static inline u32 syndef_ip_len(bool v6)
+{
+	return v6 ? SYNDEF_IP6_LEN : SYNDEF_IP4_LEN;
+}
+
+static inline u32 syndef_packet_payload(const struct syndef_packet *pkt)
+{
+	return pkt->len - pkt->thoff - pkt->thlen;
+}
+
+static inline bool syndef_packet_is_syn(const struct syndef_packet *pkt)
+{
+	return (pkt->flags & (SYNDEF_SYN | SYNDEF_ACK)) == SYNDEF_SYN;
+}
+
+enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u8 *ip,
+				     u32 at_hand, u32 len);
+void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen);
+void syndef_layout_format(char *text, u64 layout);
+
+#endif /* _SYNDEF_PACKET_H */

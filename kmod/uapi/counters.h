@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Every counter, once. Ids, procfs names, tracepoint reasons and help texts
+ * are generated from these lists. Ids differ between builds: use the names.
+ */
+#ifndef _UAPI_SYNDEF_COUNTERS_H
+#define _UAPI_SYNDEF_COUNTERS_H
+
+/* X(name, help). Sums of the lists below, so they always add up. */
+#define SYNDEF_TOTALS(X)							\
+	X(syn_seen, "SYNs seen: the sum of passed, challenged and dropped")	\
+	X(syn_passed, "SYNs handed on to the stack")				\
+	X(syn_challenged, "SYNs whose sender was asked for proof")		\
+	X(syn_dropped, "SYNs dropped without a reply")
+
+/* Each SYN has exactly one reason, from one of the next three lists. */
+#define SYNDEF_SYN_PASSED(X)							\
+	X(pass_idle, "SYNs passed because their service was not under attack")	\
+	X(pass_policy, "SYNs passed by a policy rule")				\
+	X(pass_known, "SYNs passed because they came from a known client")	\
+	X(pass_proven, "SYNs passed because their connection answered a probe")	\
+	X(pass_retransmit, "SYNs passed, within unproven_limit, because they were retransmitted") \
+	X(pass_existing, "SYNs passed, within unproven_limit, to a socket that already existed") \
+	X(pass_fragment, "Fragmented SYNs passed within unproven_limit")	\
+	X(pass_signed, "TCP-MD5 and TCP-AO SYNs passed within unproven_limit")	\
+	X(pass_unprotected, "SYNs passed because challenge=cookie covers local listeners only") \
+	X(would_challenge, "SYNs passed in observe mode that auto would have challenged") \
+	X(would_drop, "SYNs passed in observe mode that auto would have dropped")
+
+#define SYNDEF_SYN_CHALLENGED(X)						\
+	X(challenge_cookie, "SYNs answered with a cookie")			\
+	X(challenge_probe, "SYNs answered with a probe")			\
+	X(challenge_reset, "SYNs answered with a handshake that ends in a reset") \
+	X(challenge_retransmit, "SYNs left unanswered to see whether they are retransmitted")
+
+#define SYNDEF_SYN_DROPPED(X)							\
+	X(drop_policy, "SYNs dropped by a policy rule")				\
+	X(drop_shed, "SYNs left unanswered because they had the flood's signature") \
+	X(drop_unproven_limit, "SYNs dropped because unproven_limit was used up") \
+	X(drop_reply_limit, "SYNs left unanswered because reply_limit was used up") \
+	X(drop_prefix_limit, "SYNs left unanswered because their source prefix had used its share of reply_limit") \
+	X(drop_accept_queue, "SYNs dropped because the listener's accept queue was full") \
+	X(drop_firewall, "SYNs that the firewall refused when syndef asked it")	\
+	X(drop_signature, "SYNs whose TCP-MD5 or TCP-AO option did not fit the listener's keys") \
+	X(drop_checksum, "SYNs dropped for a bad checksum")			\
+	X(drop_martian, "SYNs dropped for an impossible address, or by rp_filter") \
+	X(drop_send_failed, "SYNs whose challenge could not be sent, mostly for want of a route")
+
+/* Verdicts on packets other than SYNs. */
+#define SYNDEF_SEGMENTS(X)							\
+	X(cookie_accepted, "Cookie ACKs whose handshake the firewall accepted")	\
+	X(cookie_refused, "Cookie ACKs whose handshake the firewall refused")	\
+	X(cookie_diverted, "Cookie ACKs reset because their SYN would have been translated or queued") \
+	X(cookie_dropped, "Cookie ACKs dropped because they could not be put to the firewall") \
+	X(probe_answered, "RSTs that answered a probe")				\
+	X(reset_answered, "ACKs that answered a reset challenge")		\
+	X(stray_dropped, "Segments dropped because they belonged to no connection") \
+	X(stray_unsure, "Segments passed in a flood because their connection could not be looked up") \
+	X(flow_admitted, "Unknown flows that a gateway admitted within unproven_limit") \
+	X(fragment_dropped, "Fragments dropped because they hid a TCP header or followed a dropped SYN") \
+	X(policy_dropped, "Packets other than SYNs dropped by a policy rule")	\
+	X(would_drop_other, "Packets other than SYNs passed in observe mode that auto would have dropped") \
+	X(malformed, "TCP packets with a truncated header, impossible flags or broken options")
+
+/* Things that happen beside a verdict. */
+#define SYNDEF_EVENTS(X)							\
+	X(attacks, "Attacks that have started")					\
+	X(handshakes, "Handshakes completed, challenged or not")		\
+	X(clients_verified, "Answers to a challenge that proved a client's address") \
+	X(known_spent, "SYNs challenged because their known address had no passes left") \
+	X(syn_unusual, "SYNs in a flood with data, IP options or extension headers")
+
+#define SYNDEF_COUNTERS(X)							\
+	SYNDEF_SYN_PASSED(X) SYNDEF_SYN_CHALLENGED(X) SYNDEF_SYN_DROPPED(X)	\
+	SYNDEF_SEGMENTS(X) SYNDEF_EVENTS(X)
+
+#endif /* _UAPI_SYNDEF_COUNTERS_H */

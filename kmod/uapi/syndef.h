@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The generic netlink interface. Every command acts on the namespace of the
+ * caller's socket and needs CAP_NET_ADMIN; anyone may listen to events.
+ * Numbers are in host byte order. An address is 4 or 16 bytes.
+ */
+#ifndef _UAPI_SYNDEF_H
+#define _UAPI_SYNDEF_H
+
+#include <linux/types.h>
+
+#define SYNDEF_VERSION		"1.0.0"
+
+#define SYNDEF_GENL_NAME	"syndef"
+#define SYNDEF_GENL_VERSION	1
+#define SYNDEF_GENL_EVENTS	"events"
+
+#define SYNDEF_POLICY_CHUNK	32768		/* bytes in one DATA attribute */
+#define SYNDEF_POLICY_MAX_SIZE	(128 << 20)
+#define SYNDEF_GATEWAY_MAX	65536		/* addresses in a namespace */
+#define SYNDEF_LISTENERS_MAX	1024		/* listeners of one address */
+#define SYNDEF_GATEWAY_STALE_S	10		/* keys this old make no cookies */
+
+enum syndef_cmd {
+	SYNDEF_CMD_UNSPEC,
+	/*
+	 * ADDRESS, PORT, [SOURCE], [IFINDEX] -> VERDICT, REASON, [SCOPE],
+	 * [PATH], [RULE], [KNOWN_PASSES]: the fate of a SYN like Linux's.
+	 */
+	SYNDEF_CMD_EXPLAIN,
+	SYNDEF_CMD_KNOWN_GET,		/* dump -> SOURCE, PROOF, KNOWN_PASSES, SECONDS */
+	SYNDEF_CMD_KNOWN_ADD,		/* SOURCE, [SECONDS] */
+	SYNDEF_CMD_KNOWN_DEL,		/* SOURCE */
+	SYNDEF_CMD_KNOWN_FLUSH,
+	/*
+	 * dump -> SOURCE, ADDRESS, PORT, AGE_MS, REASON, TTL, WINDOW, LENGTH,
+	 * OPTIONS: each CPU's latest samples of SYNs to mitigated services.
+	 */
+	SYNDEF_CMD_SAMPLE_GET,
+	/* Events: SCOPE, [ADDRESS], [PORT], CAUSE, PEAK_RATE, SYNS, STRAYS, VERIFIED, AGE_MS */
+	SYNDEF_CMD_ATTACK_START,
+	SYNDEF_CMD_ATTACK_END,
+	/*
+	 * SIZE, OFFSET, DATA: an image in chunks, in order, from one socket.
+	 * Offset 0 starts afresh; the last chunk validates and installs it.
+	 */
+	SYNDEF_CMD_POLICY_LOAD,
+	/* OFFSET -> SIZE, GENERATION, DATA: the image in force; ENOENT if none */
+	SYNDEF_CMD_POLICY_GET,
+	/* OFFSET (a rule) -> SIZE (all rules), GENERATION, DATA (__u64 hits from there on) */
+	SYNDEF_CMD_POLICY_HITS,
+	SYNDEF_CMD_POLICY_FLUSH,
+	/* dump -> ADDRESS (zero for any), LISTENER: what a gateway must know of this host */
+	SYNDEF_CMD_LISTENER_GET,
+	/* ADDRESS, KEYS, COOKIE_CLOCK, TCP_CLOCK, DATA (struct syndef_listener[], by port) */
+	SYNDEF_CMD_GATEWAY_SET,
+	SYNDEF_CMD_GATEWAY_DEL,		/* ADDRESS */
+	SYNDEF_CMD_GATEWAY_GET,		/* dump -> ADDRESS, AGE_MS, SIZE (listeners) */
+};
+
+enum syndef_attr {
+	SYNDEF_A_UNSPEC,
+	SYNDEF_A_PAD,
+	SYNDEF_A_ADDRESS,		/* address: the server's */
+	SYNDEF_A_PORT,			/* u16 */
+	SYNDEF_A_SOURCE,		/* address: the client's */
+	SYNDEF_A_IFINDEX,		/* u32 */
+	SYNDEF_A_VERDICT,		/* string: pass, challenge or drop */
+	SYNDEF_A_REASON,		/* string: the name of a counter */
+	SYNDEF_A_SCOPE,			/* string: service, address or namespace */
+	SYNDEF_A_PATH,			/* string: the "reason" column of services */
+	SYNDEF_A_RULE,			/* u32: a policy rule, from 0 */
+	SYNDEF_A_KNOWN_PASSES,		/* u32 */
+	SYNDEF_A_PROOF,			/* string: handshake or probe */
+	SYNDEF_A_SECONDS,		/* u32: life left */
+	SYNDEF_A_AGE_MS,		/* u64 */
+	SYNDEF_A_TTL,			/* u8 */
+	SYNDEF_A_WINDOW,		/* u16 */
+	SYNDEF_A_LENGTH,		/* u16: of the IP packet */
+	SYNDEF_A_OPTIONS,		/* string: such as "mss,sok,ts,nop,ws", or "none" */
+	SYNDEF_A_CAUSE,			/* string: rate, imbalance, queue or strays */
+	SYNDEF_A_PEAK_RATE,		/* u64: SYNs and strays a second */
+	SYNDEF_A_SYNS,			/* u64 */
+	SYNDEF_A_STRAYS,		/* u64 */
+	SYNDEF_A_VERIFIED,		/* u64: handshakes completed */
+	SYNDEF_A_SIZE,			/* u32 */
+	SYNDEF_A_OFFSET,		/* u32 */
+	SYNDEF_A_DATA,			/* binary */
+	SYNDEF_A_GENERATION,		/* u32: changes with every load */
+	SYNDEF_A_LISTENER,		/* struct syndef_listener */
+	SYNDEF_A_KEYS,			/* __u64[4]: two SipHash keys, of the address's family */
+	SYNDEF_A_COOKIE_CLOCK,		/* u64: the server's jiffies, in milliseconds */
+	SYNDEF_A_TCP_CLOCK,		/* u64: the server's TCP clock, in milliseconds */
+	__SYNDEF_A_MAX
+};
+
+#define SYNDEF_A_MAX (__SYNDEF_A_MAX - 1)
+
+/* What a listener offers a client that asks for everything. */
+#define SYNDEF_LISTENER_TIMESTAMPS	0x01
+#define SYNDEF_LISTENER_SACK		0x02
+#define SYNDEF_LISTENER_WSCALE		0x04
+#define SYNDEF_LISTENER_ECN		0x08
+#define SYNDEF_LISTENER_NO_COOKIE	0x10	/* it must see the SYN itself */
+#define SYNDEF_LISTENER_FLAGS		0x1f
+
+struct syndef_listener {
+	__u16 port;
+	__u16 mss;
+	__u16 window;
+	__u8 wscale;
+	__u8 flags;
+};
+
+/* What a policy rule asks for. The last four are also values of "challenge". */
+enum syndef_action {
+	SYNDEF_ACTION_PROTECT,
+	SYNDEF_ACTION_PASS,
+	SYNDEF_ACTION_DROP,
+	SYNDEF_ACTION_COOKIE,
+	SYNDEF_ACTION_PROBE,
+	SYNDEF_ACTION_RESET,
+	SYNDEF_ACTION_RETRANSMIT,
+	__SYNDEF_ACTION_MAX
+};
+
+#endif /* _UAPI_SYNDEF_H */
