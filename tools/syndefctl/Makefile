@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+TOP := ../..
+OUT ?= $(TOP)/build/syndefctl
+
+PKG_CONFIG ?= pkg-config
+LIBRARIES := libmnl json-c ncursesw libpcap
+
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter $(WERROR)
+override CPPFLAGS += -D_GNU_SOURCE -I. -I$(TOP)/kmod -MMD -MP \
+	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+override LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
+
+SOURCES := $(wildcard *.c policy/*.c)
+SHARED := $(wildcard $(TOP)/kmod/packet.c $(TOP)/kmod/policy_tree.c)
+OBJECTS := $(SOURCES:%.c=$(OUT)/%.o) $(SHARED:$(TOP)/%.c=$(OUT)/%.o)
+
+syndefctl: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(OUT)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(OUT)/kmod/%.o: $(TOP)/kmod/%.c
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+clean:
+	$(RM) -r syndefctl $(OUT)
+
+.PHONY: clean
+-include $(OBJECTS:.o=.d)

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compat/plain.h"
+#include "fail.h"
+#include "output.h"
+#include "uapi/syndef.h"
+
+static int cmd_help(int argc, char **argv);
+static int cmd_version(int argc, char **argv);
+
+/* A command with several forms has a row for each. Only the first says how to run it. */
+static const struct command {
+	const char *name;
+	const char *arguments;
+	const char *help;
+	int (*run)(int argc, char **argv);
+	bool json;
+} commands[] = {
+	{ "version", "", "Print the version", cmd_version, false },
+	{ "help", "[COMMAND]", "Print this list, or a command's part of it", cmd_help, false },
+};
+
+#define for_each_command(c) \
+	for (const struct command *c = commands; c < commands + ARRAY_SIZE(commands); c++)
+
+static const struct command *find_command(const char *name)
+{
+	for_each_command(command) {
+		if (!strcmp(command->name, name))
+			return command;
+	}
+	fail_usage("'%s' is not a command; 'syndefctl help' lists them", name);
+}
+
+static int print_help(const char *only)
+{
+	enum { HELP_COLUMN = 32 };
+
+	puts("Usage: syndefctl [--json] [COMMAND]\n");
+	for_each_command(command) {
+		int column;
+
+		if (only && strcmp(command->name, only))
+			continue;
+		column = printf("  %s %s", command->name, command->arguments);
+		if (column >= HELP_COLUMN)
+			column = printf("\n") - 1;
+		printf("%*s", HELP_COLUMN - column, "");
+		print_wrapped(HELP_COLUMN, command->help);
+	}
+	puts("\nSee syndefctl(8) for details and exit codes.");
+	return EXIT_SUCCESS;
+}
+
+static int cmd_help(int argc, char **argv)
+{
+	return print_help(argc > 1 ? find_command(argv[1])->name : NULL);
+}
+
+static int cmd_version(int argc, char **argv)
+{
+	puts("syndefctl " SYNDEF_VERSION);
+	return EXIT_SUCCESS;
+}
+
+/* Remove an option that every command shares, wherever it stands before a "--". */
+static bool take_option(int *argc, char **argv, const char *brief, const char *full)
+{
+	bool found = false;
+
+	for (int i = 0; i < *argc && strcmp(argv[i], "--"); i++) {
+		if (strcmp(argv[i], brief) && strcmp(argv[i], full))
+			continue;
+		memmove(&argv[i], &argv[i + 1], (*argc - i) * sizeof(*argv));
+		--*argc;
+		i--;
+		found = true;
+	}
+	return found;
+}
+
+static int run(int argc, char **argv)
+{
+	const struct command *command;
+
+	json_wanted = take_option(&argc, argv, "-j", "--json");
+	if (take_option(&argc, argv, "-V", "--version"))
+		return cmd_version(argc, argv);
+	if (take_option(&argc, argv, "-h", "--help"))
+		return print_help(argc ? find_command(argv[0])->name : NULL);
+
+	command = argc ? find_command(argv[0]) : commands;
+	if (json_wanted && !command->json)
+		fail_usage("'%s' has no --json form", command->name);
+	return command->run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+	int code = run(argc - 1, argv + 1);
+
+	flush_output();
+	return code;
+}
