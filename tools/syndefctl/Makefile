@@ -3,11 +3,12 @@ TOP := ../..
 OUT ?= $(TOP)/build/syndefctl
 
 PKG_CONFIG ?= pkg-config
-LIBRARIES := libmnl json-c ncursesw libpcap
+LIBRARIES := libmnl json-c ncursesw libpcap libkmod zlib
 
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
-override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter $(WERROR)
+override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter \
+	-Wno-missing-field-initializers $(WERROR)
 override CPPFLAGS += -D_GNU_SOURCE -I. -I$(TOP)/kmod -MMD -MP \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 override LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES))

@@ -33,7 +33,8 @@ void fail_with(int code, const char *format, ...)
 
 void fail_not_loaded(void)
 {
-	fail_with(EXIT_NOT_LOADED, "the syndef module is not loaded, so this host is not protected\n%s",
+	fail_with(EXIT_NOT_LOADED,
+		  "the syndef module is not loaded, so this host is not protected\n%s",
 		  "Load it with 'modprobe syndef'. If that fails, 'syndefctl check' says why.");
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "commands.h"
 #include "compat/plain.h"
 #include "fail.h"
 #include "output.h"
@@ -19,6 +20,20 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	bool json;
 } commands[] = {
+	{ "status", "", "Say what is attacked and what is done about it (the default)",
+	  cmd_status, true },
+	{ "top", "[--interval SECONDS]", "Watch rates, services and sources live", cmd_top, true },
+	{ "check", "", "Examine this host, before or after loading", cmd_check, true },
+	{ "explain", "ADDRESS PORT [--from SOURCE] [--dev LINK]",
+	  "Say what would happen to that SYN now, and why", cmd_explain, true },
+	{ "explain", "[COUNTER]", "Describe a counter, or all of them" },
+	{ "suggest", "[--output FILE]", "Propose settings from the peaks seen", cmd_suggest, true },
+	{ "known", "list", "List the clients that skip the challenge", cmd_known, true },
+	{ "known", "add [--ttl SECONDS] SOURCE...", "Vouch for clients" },
+	{ "known", "del SOURCE...", "Forget clients" },
+	{ "known", "flush", "Forget them all" },
+	{ "events", "[--exec PROGRAM]", "Report attacks as they start and end", cmd_events, true },
+	{ "metrics", "[--output FILE]", "Print metrics for Prometheus", cmd_metrics, false },
 	{ "version", "", "Print the version", cmd_version, false },
 	{ "help", "[COMMAND]", "Print this list, or a command's part of it", cmd_help, false },
 };
@@ -91,8 +106,10 @@ static int run(int argc, char **argv)
 		return cmd_version(argc, argv);
 	if (take_option(&argc, argv, "-h", "--help"))
 		return print_help(argc ? find_command(argv[0])->name : NULL);
+	if (!argc)
+		return cmd_status(1, (char *[]){ "status", NULL });
 
-	command = argc ? find_command(argv[0]) : commands;
+	command = find_command(argv[0]);
 	if (json_wanted && !command->json)
 		fail_usage("'%s' has no --json form", command->name);
 	return command->run(argc, argv);

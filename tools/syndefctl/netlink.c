@@ -170,14 +170,16 @@ struct nlmsghdr *nl_request(enum syndef_cmd cmd)
 	return start(family, cmd);
 }
 
-int nl_call(struct nlmsghdr *request, nl_handler *handler, void *context)
+static int unless_denied(int err)
 {
-	struct call call = { .handler = handler, .context = context };
-	int err = exchange(request, on_reply, &call);
-
 	if (err == -EPERM)
 		fail_with(EXIT_DENIED, "%s: this command needs root (CAP_NET_ADMIN)", error_text);
 	return err;
+}
+
+int nl_call(struct nlmsghdr *request, nl_handler *handler, void *context)
+{
+	return unless_denied(exchange(request, on_reply, &(struct call){ handler, context }));
 }
 
 const char *nl_error(void)
@@ -185,12 +187,17 @@ const char *nl_error(void)
 	return error_text;
 }
 
-void nl_dump(enum syndef_cmd cmd, nl_handler *handler, void *context)
+int nl_try_dump(enum syndef_cmd cmd, nl_handler *handler, void *context)
 {
 	struct nlmsghdr *request = nl_request(cmd);
 
 	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-	if (nl_call(request, handler, context))
+	return exchange(request, on_reply, &(struct call){ handler, context });
+}
+
+void nl_dump(enum syndef_cmd cmd, nl_handler *handler, void *context)
+{
+	if (unless_denied(nl_try_dump(cmd, handler, context)))
 		fail("cannot read from the module: %s", error_text);
 }
 
@@ -207,15 +214,19 @@ static int on_event(const struct nlmsghdr *msg, void *data)
 	return mnl_attr_get_u16(attr[CTRL_ATTR_FAMILY_ID]) == family ? MNL_CB_STOP : MNL_CB_OK;
 }
 
-void nl_listen(nl_handler *handler, void *context)
+void nl_subscribe(void)
 {
-	struct call call = { .handler = handler, .context = context };
-	int err;
-
 	connect_once();
 	/* The controller's group, which has the controller's id, tells of unloading. */
 	set_option(NETLINK_ADD_MEMBERSHIP, GENL_ID_CTRL);
 	set_option(NETLINK_ADD_MEMBERSHIP, events_group);
+}
+
+void nl_listen(nl_handler *handler, void *context)
+{
+	struct call call = { handler, context };
+	int err;
+
 	while ((err = receive(on_event, &call)) == -ENOBUFS)
 		complain("events came faster than they were handled, and some were lost");
 	if (err)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Requests to the module. All of these exit if it is not loaded or if privilege is lacking. */
+/* Requests to the module. These exit if it is not loaded or if privilege is lacking. */
 #ifndef SYNDEFCTL_NETLINK_H
 #define SYNDEFCTL_NETLINK_H
 
@@ -29,10 +29,12 @@ struct nlmsghdr *nl_request(enum syndef_cmd cmd);
 int nl_call(struct nlmsghdr *request, nl_handler *handler, void *context);
 const char *nl_error(void);
 
-/* Exits on any error. */
+/* The first returns a negative errno, even for want of privilege; the second exits. */
+int nl_try_dump(enum syndef_cmd cmd, nl_handler *handler, void *context);
 void nl_dump(enum syndef_cmd cmd, nl_handler *handler, void *context);
 
-/* Give attack events to @handler until the module is unloaded. */
+/* Subscribe to attack events, then give them to @handler until the module is unloaded. */
+void nl_subscribe(void);
 void nl_listen(nl_handler *handler, void *context);
 
 /* An attribute of any integer width, or 0; a string attribute, or "". */

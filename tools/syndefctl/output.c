@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,58 +13,64 @@
 
 bool json_wanted;
 
-static json_object *put(json_object *object, const char *key, json_object *value)
+static struct json_object *put(struct json_object *object, const char *key,
+			       struct json_object *value)
 {
 	if (json_object_object_add(object, key, value))
 		fail("out of memory");
 	return value;
 }
 
-void put_string(json_object *object, const char *key, const char *value)
+void put_string(struct json_object *object, const char *key, const char *value)
 {
 	put(object, key, value ? must(json_object_new_string(value)) : NULL);
 }
 
-void put_number(json_object *object, const char *key, uint64_t value)
+void put_number(struct json_object *object, const char *key, uint64_t value)
 {
 	put(object, key, must(json_object_new_uint64(value)));
 }
 
-void put_bool(json_object *object, const char *key, bool value)
+void put_bool(struct json_object *object, const char *key, bool value)
 {
 	put(object, key, must(json_object_new_boolean(value)));
 }
 
-json_object *put_object(json_object *object, const char *key)
+struct json_object *put_object(struct json_object *object, const char *key)
 {
 	return put(object, key, must(json_object_new_object()));
 }
 
-json_object *put_array(json_object *object, const char *key)
+struct json_object *put_array(struct json_object *object, const char *key)
 {
 	return put(object, key, must(json_object_new_array()));
 }
 
-json_object *append_object(json_object *array)
+struct json_object *append_object(struct json_object *array)
 {
-	json_object *object = must(json_object_new_object());
+	struct json_object *object = must(json_object_new_object());
 
 	if (json_object_array_add(array, object))
 		fail("out of memory");
 	return object;
 }
 
-uint64_t get_number(json_object *object, const char *key)
+uint64_t get_number(struct json_object *object, const char *key)
 {
-	return json_object_get_uint64(json_object_object_get(object, key));
+	return json_object_get_uint64(member(object, key));
 }
 
-const char *get_string(json_object *object, const char *key)
+const char *get_string(struct json_object *object, const char *key)
 {
-	return json_object_get_string(json_object_object_get(object, key)) ?: "";
+	return json_object_get_string(member(object, key)) ?: "";
 }
 
-void print_json(json_object *value)
+bool string_is(struct json_object *object, const char *key, const char *value)
+{
+	return !strcmp(get_string(object, key), value);
+}
+
+void print_json(struct json_object *value)
 {
 	int flags = JSON_C_TO_STRING_NOSLASHESCAPE;
 
@@ -79,7 +86,7 @@ void flush_output(void)
 		fail("cannot write to standard output: %m");
 }
 
-static bool colour_wanted(void)
+bool colour_wanted(void)
 {
 	const char *refused = getenv("NO_COLOR"), *term = getenv("TERM");
 
@@ -109,32 +116,50 @@ void print_wrapped(int indent, const char *text)
 	putchar('\n');
 }
 
+void say(int indent, const char *format, ...)
+{
+	char text[1024];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	printf("%*s", indent, "");
+	print_wrapped(indent, text);
+}
+
+struct words words(const char *format, ...)
+{
+	struct words result;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(result.text, sizeof(result.text), format, args);
+	va_end(args);
+	return result;
+}
+
 struct words count_words(uint64_t count)
 {
-	struct words words = {};
-	char digits[sizeof("18446744073709551615")], *out = words.text;
-	int left = sprintf(digits, "%" PRIu64, count);
+	if (count < 1000)
+		return words("%" PRIu64, count);
+	return words("%s,%03" PRIu64, count_words(count / 1000).text, count % 1000);
+}
 
-	for (const char *digit = digits; *digit; digit++) {
-		*out++ = *digit;
-		if (--left && left % 3 == 0)
-			*out++ = ',';
-	}
-	return words;
+struct words plural_words(uint64_t count, const char *noun)
+{
+	return words("%s %s%s", count_words(count).text, noun, count == 1 ? "" : "s");
 }
 
 struct words duration_words(uint64_t seconds)
 {
 	uint64_t minutes = seconds / 60, hours = minutes / 60;
-	struct words words;
 
 	if (!minutes)
-		sprintf(words.text, "%" PRIu64 " s", seconds);
-	else if (!hours)
-		sprintf(words.text, "%" PRIu64 " min %" PRIu64 " s", minutes, seconds % 60);
-	else if (hours < 24)
-		sprintf(words.text, "%" PRIu64 " h %" PRIu64 " min", hours, minutes % 60);
-	else
-		sprintf(words.text, "%" PRIu64 " d %" PRIu64 " h", hours / 24, hours % 24);
-	return words;
+		return words("%" PRIu64 " s", seconds);
+	if (!hours)
+		return words("%" PRIu64 " min %" PRIu64 " s", minutes, seconds % 60);
+	if (hours < 24)
+		return words("%" PRIu64 " h %" PRIu64 " min", hours, minutes % 60);
+	return words("%" PRIu64 " d %" PRIu64 " h", hours / 24, hours % 24);
 }
