@@ -65,3 +65,16 @@ struct address parse_address(const char *text)
 	fail_usage("'%s' is not an IPv4 or IPv6 address%s", text,
 		   strchr(text, '/') ? ": give one address, without a prefix length" : "");
 }
+
+struct address *parse_addresses(char **texts)
+{
+	struct address *addresses;
+	size_t count = 0;
+
+	while (texts[count])
+		count++;
+	addresses = xcalloc(count + 1, sizeof(*addresses));
+	for (size_t i = 0; i < count; i++)
+		addresses[i] = parse_address(texts[i]);
+	return addresses;
+}

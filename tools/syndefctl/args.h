@@ -25,4 +25,7 @@ int run_subcommand(int argc, char **argv, const struct subcommand *table);
 uint32_t parse_number(const char *what, const char *text, uint32_t min, uint32_t max);
 struct address parse_address(const char *text);
 
+/* An array to free, which ends with an empty address. */
+struct address *parse_addresses(char **texts);
+
 #endif /* SYNDEFCTL_ARGS_H */

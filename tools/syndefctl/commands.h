@@ -6,8 +6,11 @@
 int cmd_check(int argc, char **argv);
 int cmd_events(int argc, char **argv);
 int cmd_explain(int argc, char **argv);
+int cmd_gateway(int argc, char **argv);
+int cmd_gateway_import(int argc, char **argv);
 int cmd_known(int argc, char **argv);
 int cmd_metrics(int argc, char **argv);
+int cmd_secrets(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 int cmd_suggest(int argc, char **argv);
 int cmd_top(int argc, char **argv);

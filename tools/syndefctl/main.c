@@ -34,6 +34,11 @@ static const struct command {
 	{ "known", "flush", "Forget them all" },
 	{ "events", "[--exec PROGRAM]", "Report attacks as they start and end", cmd_events, true },
 	{ "metrics", "[--output FILE]", "Print metrics for Prometheus", cmd_metrics, false },
+	{ "secrets", "[--follow]", "Print this server's keys, clocks and listeners for a gateway",
+	  cmd_secrets, false },
+	{ "gateway", "list", "List the addresses that this host answers for", cmd_gateway, true },
+	{ "gateway", "import ADDRESS...", "Answer for them, with the secrets on standard input" },
+	{ "gateway", "remove ADDRESS...", "Stop answering for them, and wipe their keys" },
 	{ "version", "", "Print the version", cmd_version, false },
 	{ "help", "[COMMAND]", "Print this list, or a command's part of it", cmd_help, false },
 };

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Memory for keys. */
+#ifndef SYNDEFCTL_VAULT_H
+#define SYNDEFCTL_VAULT_H
+
+#include <stddef.h>
+
+/*
+ * Zeroed memory that is wiped on exit and kept out of swap. The first call
+ * also forbids core dumps of this process, and tracing by its own user.
+ */
+void *vault_alloc(size_t size);
+
+#endif /* SYNDEFCTL_VAULT_H */
