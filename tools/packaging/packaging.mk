@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: GPL-2.0
+# Installation and packages, included by the top Makefile. Nothing here loads the module.
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+LIBEXECDIR ?= $(PREFIX)/libexec
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+DOCDIR ?= $(DATADIR)/doc/syndef
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+pkg := tools/packaging
+pkg_version := $(shell sed -n 's/.*define SYNDEF_VERSION.*"\(.*\)"/\1/p' kmod/uapi/syndef.h)
+pkg_source := /usr/src/syndef-$(pkg_version)
+pkg_stage := build/deb/syndef-$(pkg_version)
+pkg_units := $(notdir $(wildcard $(pkg)/systemd/*))
+pkg_pages := $(basename $(notdir $(wildcard Documentation/*.[58].rst)))
+pkg_page_path = $(DESTDIR)$(DATADIR)/man/man$(subst .,,$(suffix $(1)))/$(1)
+pkg_release = $(firstword $(shell PATH=$$PATH:/sbin modinfo -F vermagic syndef.ko))
+
+# Copy files and folders, without what a build has left in them.
+pkg_copy = tar -c --mode=go-w --exclude='*.o' --exclude='.*' --exclude=features.h \
+	--exclude=syndefctl/syndefctl $(1) | tar -x --no-same-owner -C $(2)
+
+build/man/%: Documentation/%.rst
+	@mkdir -p $(@D)
+	rst2man --strict $< $@
+
+man: $(pkg_pages:%=build/man/%)
+
+install: install-tools install-module
+
+install-tools: tools man
+	install -D -t $(DESTDIR)$(BINDIR) tools/syndefctl/syndefctl
+	install -D -t $(DESTDIR)$(LIBEXECDIR)/syndef $(pkg)/libexec/*
+	install -D -m 644 $(pkg)/completion.bash \
+		$(DESTDIR)$(DATADIR)/bash-completion/completions/syndefctl
+	$(foreach page,$(pkg_pages), \
+		install -D -m 644 build/man/$(page) $(call pkg_page_path,$(page)) &&) true
+	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(pkg)/systemd/*
+	sed -i 's|@BINDIR@|$(BINDIR)|; s|@LIBEXECDIR@|$(LIBEXECDIR)|' \
+		$(pkg_units:%=$(DESTDIR)$(UNITDIR)/%)
+	install -D -m 644 -t $(DESTDIR)$(DOCDIR) $(wildcard Documentation/*.rst)
+	install -D -m 644 -t $(DESTDIR)$(DOCDIR)/examples $(pkg)/examples/*
+
+install-module: module
+	install -D -m 644 -t $(DESTDIR)/lib/modules/$(pkg_release)/extra syndef.ko
+	$(if $(DESTDIR),,depmod $(pkg_release))
+
+install-source:
+	$(RM) -r $(DESTDIR)$(pkg_source)
+	install -d $(DESTDIR)$(pkg_source)
+	$(call pkg_copy,Kbuild kmod,$(DESTDIR)$(pkg_source))
+	sed 's/.MODULE_VERSION./$(pkg_version)/' $(pkg)/dkms.conf >$(DESTDIR)$(pkg_source)/dkms.conf
+
+dkms-install: install-tools install-source
+	dkms remove --all syndef/$(pkg_version) >/dev/null 2>&1 || true
+	dkms install syndef/$(pkg_version)
+
+uninstall:
+	$(if $(DESTDIR),,[ ! -d /var/lib/dkms/syndef/$(pkg_version) ] || \
+		dkms remove --all syndef/$(pkg_version))
+	$(RM) -r $(addprefix $(DESTDIR),$(pkg_source) $(LIBEXECDIR)/syndef $(DOCDIR))
+	$(RM) $(addprefix $(DESTDIR),$(BINDIR)/syndefctl $(pkg_units:%=$(UNITDIR)/%) \
+		$(DATADIR)/bash-completion/completions/syndefctl)
+	$(RM) $(foreach page,$(pkg_pages),$(call pkg_page_path,$(page)))
+	for module in $(DESTDIR)/lib/modules/*/extra/syndef.ko; do \
+		[ -e $$module ] || continue; \
+		rm $$module $(if $(DESTDIR),,&& depmod $$(echo $$module | cut -d/ -f4)); \
+	done
+
+deb:
+	$(RM) -r build/deb
+	mkdir -p $(pkg_stage)
+	$(call pkg_copy,Makefile Kbuild kmod tools Documentation,$(pkg_stage))
+	cp -r $(pkg)/debian $(pkg_stage)
+	cd $(pkg_stage) && env -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign
+	@ls build/deb/*.deb
+
+test-package: deb
+	lintian --fail-on error,warning build/deb/*.changes
+	$(pkg)/test/run
+
+.PHONY: man install install-tools install-module install-source dkms-install uninstall deb \
+	test-package
