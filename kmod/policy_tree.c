@@ -206,8 +206,7 @@ static bool check_boxes(const struct syndef_tree *tree)
 	u32 i;
 
 	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_BOXES); i++)
-		if (!check_box(tree, &tree->boxes[i]) ||
-		    (i && tree->boxes[i].rule < tree->boxes[i - 1].rule))
+		if (!check_box(tree, &tree->boxes[i]))
 			return false;
 	return true;
 }

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
+#include <json.h>
+
+#include "blocklist.h"
+
+#define SEPARATORS	" \t,;|\"'"
+#define MAX_HEADINGS	5
+
+struct list {
+	struct text text;
+	struct set *sets;
+	size_t *total;
+	size_t entries;
+	unsigned int headings;
+	struct excerpt heading;		/* the first */
+	unsigned int heading_line;
+	bool warned;
+};
+
+bool prefix_add(struct text *text, const struct prefix *prefix, struct set sets[2], size_t *total)
+{
+	if (++*total > POLICY_MAX_PREFIXES)
+		return text_error(text, "the policy has more than the limit of %d prefixes",
+				  POLICY_MAX_PREFIXES);
+	set_add(&sets[prefix->v6], prefix->span);
+	return true;
+}
+
+static bool add_entry(struct list *list, const struct prefix *prefix, const char *field)
+{
+	if (prefix->host_bits && !list->warned) {
+		text_warn(&list->text, "'%s' has bits set past its length; %s", field,
+			  "this and any like it stand for the whole prefix");
+		list->warned = true;
+	}
+	list->entries++;
+	return prefix_add(&list->text, prefix, list->sets, list->total);
+}
+
+static bool add_field(struct list *list, const char *field)
+{
+	struct prefix prefix;
+	const char *expected = prefix_parse(field, &prefix);
+
+	if (expected)
+		return text_expected(&list->text, expected, field);
+	return add_entry(list, &prefix, field);
+}
+
+/* Spamhaus publishes an object a line, and ends with one about the list itself. */
+static bool read_json(struct list *list, const char *line)
+{
+	json_object *object = json_tokener_parse(line);
+	const char *cidr = json_object_get_string(json_object_object_get(object, "cidr"));
+	const char *type = json_object_get_string(json_object_object_get(object, "type"));
+	bool ok = true;
+
+	if (cidr)
+		ok = add_field(list, cidr);
+	else if (!type || strcmp(type, "metadata"))
+		ok = text_expected(&list->text, "one JSON object with a \"cidr\" on each line", line);
+	json_object_put(object);
+	return ok;
+}
+
+/* A comment starts at '#', at "//", or at a ';' that does not separate columns. */
+static void cut_comment(char *line)
+{
+	for (char *c = line; *c; c++) {
+		if (*c == '#' || !strncmp(c, "//", 2) ||
+		    (*c == ';' && (c == line || isspace((u8)c[-1])))) {
+			*c = '\0';
+			return;
+		}
+	}
+}
+
+/* Close up "a - b" and "a / 24", but not "a - a remark". */
+static void join_ranges(char *line)
+{
+	char *out = line;
+
+	for (char *in = line; *in; in++) {
+		char *next = in + 1 + (*in == '-' || *in == '/' ? strspn(in + 1, TEXT_SPACE) : 0);
+		size_t len = *in == '-' ? strspn(next, "0123456789abcdefABCDEF.:") : 0;
+
+		if (*in == '/' || memchr(next, '.', len) || memchr(next, ':', len)) {
+			while (out > line && isspace((u8)out[-1]))
+				out--;
+			*out++ = *in;
+			in = next - 1;
+		} else {
+			*out++ = *in;
+		}
+	}
+	*out = '\0';
+}
+
+static bool is_address(const char *field, struct prefix *prefix)
+{
+	return field && !prefix_parse(field, prefix);
+}
+
+/* Digits with three dots, or hex digits with "::" or three colons: an address, if mistyped. */
+static bool resembles_address(const char *field)
+{
+	size_t len = strspn(field, "0123456789abcdefABCDEF.:"), dots = 0, colons = 0;
+
+	for (size_t i = 0; i < len; i++) {
+		dots += field[i] == '.';
+		colons += field[i] == ':';
+	}
+	return dots >= 3 || colons >= 3 || memmem(field, len, "::", 2);
+}
+
+/* Titles and column names may stand above the first entry. */
+static bool skip_heading(struct list *list, const char *line)
+{
+	char *copy = must(strdup(line)), *rest;
+	char *field = strtok_r(copy, SEPARATORS, &rest);
+	bool heading = field && !isdigit((u8)*field) && !strchr(field, '.') && *field != '<';
+
+	for (; heading && field; field = strtok_r(NULL, SEPARATORS "=", &rest))
+		heading = !resembles_address(field);
+	free(copy);
+	if (!heading || list->headings == MAX_HEADINGS)
+		return false;
+	if (!list->headings++) {
+		list->heading = excerpt(line);
+		list->heading_line = list->text.line;
+	}
+	return true;
+}
+
+/* Whether @field could be the length of a prefix that starts at @address. */
+static bool could_be_length(const char *field, struct prefix *address)
+{
+	u32 length;
+
+	if (!field || !parse_decimal(field, address->v6 ? 127 : 31, &length) || length < 8)
+		return false;
+	prefix_widen(address, length);
+	return !address->host_bits;
+}
+
+/* DShield gives the first address, the last and the length. If they agree, widen @prefix. */
+static bool is_block(char **fields, size_t count, struct prefix *prefix)
+{
+	struct prefix last, wide = *prefix;
+
+	if (count < 3 || !is_address(fields[1], &last) || !could_be_length(fields[2], &wide) ||
+	    memcmp(&wide.span.last, &last.span.last, sizeof(wide.span.last)))
+		return false;
+	*prefix = wide;
+	return true;
+}
+
+static bool ambiguous(struct list *list, char **fields, char joint, const char *otherwise)
+{
+	return text_error(&list->text, "'%s %s' is ambiguous: write %s%c%s, or else %s", fields[0],
+			  fields[1], fields[0], joint, fields[1], otherwise);
+}
+
+/* The column after a bare address may belong to it or not. Do not guess. */
+static bool check_columns(struct list *list, char **fields, size_t count, struct prefix first)
+{
+	struct prefix second, third;
+
+	if (!is_address(fields[1], &second)) {
+		if (!strcmp(fields[0], "0.0.0.0") || !strcmp(fields[0], "127.0.0.1"))
+			return text_expected(&list->text, "addresses, not a hosts file", fields[1]);
+		return !could_be_length(fields[1], &first) ||
+		       ambiguous(list, fields, '/', "put '#' before the number");
+	}
+	if (strpbrk(fields[1], "/-") || (count > 2 && is_address(fields[2], &third)))
+		return true;
+	if (!strncmp(fields[1], "255.", strlen("255.")) || !strncmp(fields[1], "0.", strlen("0.")))
+		return text_expected(&list->text, "ADDRESS/LENGTH, not a separate mask", fields[1]);
+	return first.v6 != second.v6 || !number_less(first.span.first, second.span.first) ||
+	       ambiguous(list, fields, '-', "one address a line");
+}
+
+/* The addresses at the start of a line count. Whatever follows them describes them. */
+static bool read_fields(struct list *list, char **fields, size_t count)
+{
+	struct prefix first;
+
+	if (count > 1 && !strpbrk(fields[0], "/-") && is_address(fields[0], &first)) {
+		if (is_block(fields, count, &first))
+			return add_entry(list, &first, fields[0]);
+		if (!check_columns(list, fields, count, first))
+			return false;
+	}
+	for (size_t i = 0; i < count && (!i || resembles_address(fields[i])); i++)
+		if (!add_field(list, fields[i]))
+			return false;
+	return true;
+}
+
+/* "ipset save" writes "create NAME TYPE", then "add NAME ENTRY [OPTION...]". */
+static bool read_ipset(struct list *list, char *line)
+{
+	char *rest, *entry;
+
+	strtok_r(line, TEXT_SPACE, &rest);
+	strtok_r(NULL, TEXT_SPACE, &rest);
+	entry = strtok_r(NULL, TEXT_SPACE, &rest);
+	if (!entry || strstr(rest, "nomatch"))
+		return text_expected(&list->text, "'add NAME ADDRESS' without 'nomatch'",
+				     entry ? rest : NULL);
+	return add_field(list, entry);
+}
+
+static void read_entries(struct list *list, char *line)
+{
+	ARRAY(char *) fields = {};
+	char *rest;
+
+	join_ranges(line);
+	for (char *field = strtok_r(line, SEPARATORS, &rest); field;
+	     field = strtok_r(NULL, SEPARATORS, &rest))
+		*array_add(&fields) = field;
+	read_fields(list, fields.at, fields.count);
+	free(fields.at);
+}
+
+static void read_list_line(struct list *list, char *line)
+{
+	if (*line == '{') {
+		read_json(list, line);
+		return;
+	}
+	cut_comment(line);
+	if (!strncmp(line, "create ", strlen("create ")))
+		return;
+	if (!strncmp(line, "add ", strlen("add ")))
+		read_ipset(list, line);
+	else if (list->entries || !skip_heading(list, line))
+		read_entries(list, line);
+}
+
+/* Words and no address are more likely a failed download than an empty list. */
+static void judge_headings(struct list *list)
+{
+	if (list->headings)
+		list->text.line = list->heading_line;
+	if (list->headings && !list->entries)
+		text_expected(&list->text, ADDRESS_EXPECTED, list->heading.text);
+	else if (list->headings)
+		text_warn(&list->text, "skipped the heading '%s'%s", list->heading.text,
+			  list->headings > 1 ? " and those below it" : "");
+	else if (!list->entries)
+		complain("%s: warning: the list is empty", list->text.name);
+}
+
+char *blocklist_read(const char *path, struct set sets[2], size_t *total)
+{
+	struct list list = { .sets = sets, .total = total };
+	char *line;
+
+	text_open(&list.text, path, BLOCKLIST_MAX_MIB);
+	while ((line = text_next(&list.text)))
+		read_list_line(&list, line);
+	if (!list.text.error)
+		judge_headings(&list);
+	return text_close(&list.text);
+}

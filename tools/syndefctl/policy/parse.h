@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The syntax of a policy, which syndef-policy(5) describes. */
+#ifndef SYNDEFCTL_POLICY_PARSE_H
+#define SYNDEFCTL_POLICY_PARSE_H
+
+#include "rule.h"
+#include "text.h"
+
+#define POLICY_MAX_MIB 16
+
+/* Returns NULL, or an error for the caller to free. Call policy_free() either way. */
+char *policy_read(struct policy *policy, const char *path);
+void policy_free(struct policy *policy);
+
+/* Add the rule on @line, if there is one. */
+bool policy_parse_line(struct policy *policy, struct text *text, const char *line);
+
+/* The names of TCP's flags, from the lowest bit. */
+extern const char * const tcp_flag_names[8];
+extern const char * const action_names[__SYNDEF_ACTION_MAX];
+
+#endif /* SYNDEFCTL_POLICY_PARSE_H */

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A policy as it was written, between the parser and the compiler. */
+#ifndef SYNDEFCTL_POLICY_RULE_H
+#define SYNDEFCTL_POLICY_RULE_H
+
+#include "policy_tree.h"
+#include "set.h"
+
+enum field {
+	FIELD_SRC,
+	FIELD_DST,
+	FIELD_SPORT,
+	FIELD_DPORT,
+	FIELD_PROTO,
+	BOX_FIELDS,		/* the trees cut over those above */
+	FIELD_TTL = BOX_FIELDS,
+	FIELD_WINDOW,
+	FIELD_LENGTH,
+	FIELDS
+};
+
+#define RULE_MAX_TESTS	(SYNDEF_POLICY_MAX_TESTS - FIELDS)
+
+#define FAMILY(v6)	(1U << (v6))
+#define BOTH_FAMILIES	(FAMILY(false) | FAMILY(true))
+
+/* What a field may be. Rules that spell it alike share one. */
+struct values {
+	char *spelling;
+	unsigned int id;	/* counts from 0 */
+	struct set sets[2];	/* IPv4 and IPv6 addresses; other fields use the first */
+};
+
+struct filter {
+	char *expression;
+	struct sock_filter *insns;
+	u32 count;
+};
+
+struct rule {
+	char *text;
+	unsigned int line;
+	enum syndef_action action;
+	unsigned int families;			/* in which it can be the first match */
+	const struct rule *covered_by;		/* why it lost the last of them, or NULL */
+	const struct values *values[FIELDS];	/* NULL for anything */
+	u16 flags, flags_mask;			/* as in SYNDEF_KEY_FLAGS */
+	unsigned int test_count;		/* device, options and filter */
+	struct syndef_policy_test tests[RULE_MAX_TESTS];
+};
+
+struct policy {
+	char *name;
+	ARRAY(struct rule) rules;
+	ARRAY(struct filter) filters;
+	void *values;				/* a tsearch() tree, by spelling */
+	unsigned int value_count;
+	size_t prefixes;
+};
+
+static inline bool field_is_address(enum field field)
+{
+	return field == FIELD_SRC || field == FIELD_DST;
+}
+
+/* NULL if the rule takes anything there. */
+static inline const struct set *rule_set(const struct rule *rule, enum field field, bool v6)
+{
+	if (!rule->values[field])
+		return NULL;
+	return &rule->values[field]->sets[v6 && field_is_address(field)];
+}
+
+#endif /* SYNDEFCTL_POLICY_RULE_H */

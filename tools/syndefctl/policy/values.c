@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <netdb.h>
+#include <search.h>
+
+#include "blocklist.h"
+#include "values.h"
+
+#define PORTS_EXPECTED "a port or a range from 0 to 65535, such as 80,8000-8099"
+
+static const struct {
+	const char *expected;
+	u32 max;
+} domains[FIELDS] = {
+	[FIELD_SRC]	= { "an address, a prefix, a range or @FILE" },
+	[FIELD_DST]	= { "an address, a prefix, a range or @FILE" },
+	[FIELD_SPORT]	= { PORTS_EXPECTED, U16_MAX },
+	[FIELD_DPORT]	= { PORTS_EXPECTED, U16_MAX },
+	[FIELD_PROTO]	= { "tcp, udp, any, or another protocol's name or number", U8_MAX },
+	[FIELD_TTL]	= { "a TTL or a range from 0 to 255, such as 240-255", U8_MAX },
+	[FIELD_WINDOW]	= { "a window or a range from 0 to 65535", U16_MAX },
+	[FIELD_LENGTH]	= { "a length or a range from 0 to 4294967295", U32_MAX },
+};
+
+const char *field_expects(enum field field)
+{
+	return domains[field].expected;
+}
+
+bool protocol_parse(const char *string, u32 *protocol)
+{
+	/* These must not depend on /etc/protocols. */
+	static const char * const names[] = {
+		[IPPROTO_ICMP] = "icmp", [IPPROTO_TCP] = "tcp", [IPPROTO_UDP] = "udp",
+		[IPPROTO_GRE] = "gre", [IPPROTO_ESP] = "esp", [IPPROTO_AH] = "ah",
+		[IPPROTO_ICMPV6] = "icmpv6", [IPPROTO_SCTP] = "sctp",
+	};
+	const struct protoent *entry;
+
+	if (parse_decimal(string, U8_MAX, protocol))
+		return true;
+	for (*protocol = 0; *protocol < ARRAY_SIZE(names); ++*protocol)
+		if (names[*protocol] && !strcasecmp(string, names[*protocol]))
+			return true;
+	entry = getprotobyname(string);
+	*protocol = entry ? entry->p_proto : 0;
+	return *protocol && *protocol <= U8_MAX;
+}
+
+static void add_everything(enum field field, struct set sets[2])
+{
+	if (field_is_address(field)) {
+		set_add(&sets[false], address_space(false));
+		set_add(&sets[true], address_space(true));
+	} else {
+		set_add(sets, span_of(0, domains[field].max));
+	}
+}
+
+/* A relative path starts from the policy's directory. */
+static bool add_file(struct policy *policy, struct text *text, const char *name, struct set sets[2])
+{
+	const char *slash = strrchr(text->name, '/');
+	int directory = slash && *name != '/' ? slash + 1 - text->name : 0;
+	char *path, *error;
+
+	if (!*name || !strcmp(name, "-"))
+		return text_expected(text, "a file's name after '@'", name);
+	path = xasprintf("%.*s%s", directory, text->name, name);
+	error = blocklist_read(path, sets, &policy->prefixes);
+	if (error)
+		text_error(text, "%s", error);
+	free(error);
+	free(path);
+	return !text->error;
+}
+
+static bool add_addresses(struct policy *policy, struct text *text, const char *item,
+			  struct set sets[2])
+{
+	struct prefix prefix;
+	const char *expected;
+
+	if (*item == '@')
+		return add_file(policy, text, item + 1, sets);
+	expected = prefix_parse(item, &prefix);
+	if (expected)
+		return text_expected(text, expected, item);
+	if (prefix.host_bits)
+		text_warn(text, "'%s' has bits set past its length, and stands for the whole prefix",
+			  item);
+	return prefix_add(text, &prefix, sets, &policy->prefixes);
+}
+
+static bool add_numbers(struct text *text, enum field field, char *item, struct set *set)
+{
+	char *dash = field == FIELD_PROTO ? NULL : strchr(item, '-');
+	u32 first, last;
+	bool ok;
+
+	if (dash)
+		*dash = '\0';
+	ok = field == FIELD_PROTO ? protocol_parse(item, &first) :
+				    parse_decimal(item, domains[field].max, &first);
+	last = ok ? first : 0;
+	if (dash) {
+		*dash = '-';
+		ok = ok && parse_decimal(dash + 1, domains[field].max, &last) && first <= last;
+	}
+	if (!ok)
+		return text_expected(text, domains[field].expected, item);
+	set_add(set, span_of(first, last));
+	return true;
+}
+
+static void parse_list(struct policy *policy, struct text *text, enum field field,
+		       const char *list, struct set sets[2])
+{
+	char *copy = must(strdup(list)), *rest = copy, *item;
+
+	while (!text->error && (item = strsep(&rest, ","))) {
+		item = trim(item);
+		if (!*item)
+			text_expected(text, domains[field].expected, list);
+		else if (!strcasecmp(item, "any"))
+			add_everything(field, sets);
+		else if (field_is_address(field))
+			add_addresses(policy, text, item, sets);
+		else
+			add_numbers(text, field, item, sets);
+	}
+	free(copy);
+	if (text->error)
+		return;
+	set_finish(&sets[false]);
+	set_finish(&sets[true]);
+}
+
+static int compare_spellings(const void *left, const void *right)
+{
+	const struct values *a = left, *b = right;
+
+	return strcmp(a->spelling, b->spelling);
+}
+
+static void values_free(void *item)
+{
+	struct values *values = item;
+
+	set_free(&values->sets[false]);
+	set_free(&values->sets[true]);
+	free(values->spelling);
+	free(values);
+}
+
+const struct values *values_parse(struct policy *policy, struct text *text, enum field field,
+				  const char *wanted, const char *unwanted)
+{
+	struct values *values = xcalloc(1, sizeof(*values)), **known;
+	struct set holes[2] = {};
+
+	/* One list for both "from" and "to" is read once. */
+	values->spelling = xasprintf("%d\n%s\n%c%s", field == FIELD_DST ? FIELD_SRC : field,
+				     wanted ?: "any", unwanted ? '-' : '+', unwanted ?: "");
+	known = must(tsearch(values, &policy->values, compare_spellings));
+	if (*known != values) {
+		values_free(values);
+		return *known;
+	}
+
+	values->id = policy->value_count++;
+	parse_list(policy, text, field, wanted ?: "any", values->sets);
+	if (unwanted)
+		parse_list(policy, text, field, unwanted, holes);
+	for (int v6 = 0; v6 < 2; v6++) {
+		if (!text->error)
+			set_subtract(&values->sets[v6], &holes[v6]);
+		set_free(&holes[v6]);
+	}
+	return text->error ? NULL : values;
+}
+
+void values_free_all(struct policy *policy)
+{
+	tdestroy(policy->values, values_free);
+}
