@@ -84,7 +84,7 @@ const char *describe_challenge(const char *challenge)
 		{ "probe", "a probe, which costs them a round trip or a retransmission" },
 		{ "reset", "a reset, and must connect again" },
 		{ "retransmit", "no answer until they retransmit, about a second later" },
-		{ "none", "no challenge" },
+		{ "auto", "a challenge that is yet to be chosen" },
 		{}
 	};
 

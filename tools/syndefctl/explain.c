@@ -7,6 +7,7 @@
 #include "args.h"
 #include "commands.h"
 #include "describe.h"
+#include "policy/cmd.h"
 #include "procfs.h"
 
 #define USAGE	"explain ADDRESS PORT [--from SOURCE] [--dev LINK] | explain COUNTER"
@@ -106,6 +107,12 @@ static struct json_object *ask(const struct question *question)
 		mnl_attr_put_u32(request, SYNDEF_A_IFINDEX, question->ifindex);
 	if (nl_call(request, on_answer, answer))
 		fail("cannot explain a SYN to %s: %s", target_words(answer).text, nl_error());
+	if (member(answer, "rule")) {
+		char *text = policy_rule_text(get_number(answer, "rule"));
+
+		put_string(answer, "rule_text", text);
+		free(text);
+	}
 	return answer;
 }
 

@@ -214,7 +214,7 @@ static bool parse_offer(struct syndef_listener *offer, char *rest)
 	if (!parse_numbers(rest, 10, n, FIELDS))
 		return false;
 	*offer = (struct syndef_listener){ n[PORT], n[MSS], n[WINDOW], n[WSCALE], n[FLAGS] };
-	return n[PORT] && (n[PORT] | n[MSS] | n[WINDOW]) <= UINT16_MAX &&
+	return n[PORT] && n[MSS] && (n[PORT] | n[MSS] | n[WINDOW]) <= UINT16_MAX &&
 	       n[WSCALE] <= WSCALE_MAX && n[FLAGS] <= SYNDEF_LISTENER_FLAGS;
 }
 

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,13 +47,10 @@ static int gateway_remove(int argc, char **argv)
 	addresses = parse_addresses(operands(argc, argv, 1, INT_MAX, "gateway remove ADDRESS..."));
 	for (const struct address *address = addresses; address->len; address++) {
 		struct nlmsghdr *request = nl_request(SYNDEF_CMD_GATEWAY_DEL);
-		int err;
 
 		address_put(request, SYNDEF_A_ADDRESS, address);
-		err = nl_call(request, NULL, NULL);
-		if (err) {
-			complain("'%s': %s", address_words(*address).text,
-				 err == -ENOENT ? "this host is not its gateway" : nl_error());
+		if (nl_call(request, NULL, NULL)) {
+			complain("'%s': %s", address_words(*address).text, nl_error());
 			code = EXIT_FAILURE;
 		}
 	}

@@ -8,6 +8,7 @@
 #include "clock.h"
 #include "commands.h"
 #include "feed.h"
+#include "procfs.h"
 #include "vault.h"
 
 #define UNCHANGED	"; the previous keys stay in force"
@@ -100,19 +101,22 @@ static bool read_some(struct import *import)
 
 int cmd_gateway_import(int argc, char **argv)
 {
-	struct import *import = vault_alloc(sizeof(*import));
 	struct address *addresses;
+	struct import *import;
 
 	argv = operands(argc, argv, 1, INT32_MAX, "gateway import ADDRESS...");
 	if (argc - optind > SYNDEF_GATEWAY_MAX)
 		fail_usage("a gateway takes at most %d addresses", SYNDEF_GATEWAY_MAX);
 	addresses = parse_addresses(argv);
-	import->addresses = addresses;
 	if (isatty(STDIN_FILENO))
 		fail_usage("standard input is a terminal; pipe 'syndefctl secrets' into it");
 	/* Fail for want of the module or of privilege before any key is read. */
 	nl_dump(SYNDEF_CMD_GATEWAY_GET, NULL, NULL);
+	if (!strcmp(file_line("/proc/sys/net/syndef/mode").text, "off"))
+		complain("warning: net.syndef.mode is off, so this gateway will answer nothing");
 
+	import = vault_alloc(sizeof(*import));
+	import->addresses = addresses;
 	while (read_some(import))
 		;
 	if (feed_in_record(&import->parser))

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +6,8 @@
 
 #include "args.h"
 #include "commands.h"
+
+#define TTL_MAX_S	(365 * 24 * 60 * 60)
 
 /* IPv6 clients are known by network. */
 #define V6_BITS		64
@@ -70,15 +71,12 @@ static int change_each(enum syndef_cmd cmd, char **clients, uint32_t seconds)
 	for (char **text = clients; *text; text++) {
 		struct address client = parse_client(*text);
 		struct nlmsghdr *request = nl_request(cmd);
-		int err;
 
 		address_put(request, SYNDEF_A_SOURCE, &client);
 		if (seconds)
 			mnl_attr_put_u32(request, SYNDEF_A_SECONDS, seconds);
-		err = nl_call(request, NULL, NULL);
-		if (err) {
-			complain("'%s': %s", *text,
-				 err == -ENOENT ? "not a known client" : nl_error());
+		if (nl_call(request, NULL, NULL)) {
+			complain("'%s': %s", *text, nl_error());
 			code = EXIT_FAILURE;
 		}
 	}
@@ -91,7 +89,7 @@ static int known_add(int argc, char **argv)
 	uint32_t seconds = 0;
 
 	while (next_option(argc, argv, options))
-		seconds = parse_number("--ttl", optarg, 1, INT_MAX);
+		seconds = parse_number("--ttl", optarg, 1, TTL_MAX_S);
 	argv = operands(argc, argv, 1, INT_MAX, "known add [--ttl SECONDS] SOURCE...");
 	return change_each(SYNDEF_CMD_KNOWN_ADD, argv, seconds);
 }

@@ -7,6 +7,7 @@
 #include "compat/plain.h"
 #include "fail.h"
 #include "output.h"
+#include "policy/cmd.h"
 #include "uapi/syndef.h"
 
 static int cmd_help(int argc, char **argv);
@@ -34,6 +35,11 @@ static const struct command {
 	{ "known", "flush", "Forget them all" },
 	{ "events", "[--exec PROGRAM]", "Report attacks as they start and end", cmd_events, true },
 	{ "metrics", "[--output FILE]", "Print metrics for Prometheus", cmd_metrics, false },
+	{ "policy", "show", "List the rules in force, with their hits", cmd_policy, true },
+	{ "policy", "load|check FILE", "Put a policy in force, or only check it" },
+	{ "policy", "flush", "Remove the policy" },
+	{ "policy", "import [--table TABLE] [--chain CHAIN] [--action ACTION] FILE",
+	  "Translate another filter's rules into a policy" },
 	{ "secrets", "[--follow]", "Print this server's keys, clocks and listeners for a gateway",
 	  cmd_secrets, false },
 	{ "gateway", "list", "List the addresses that this host answers for", cmd_gateway, true },

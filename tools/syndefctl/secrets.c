@@ -17,6 +17,7 @@
 #include "vault.h"
 
 #define SECRETS		"/proc/tcp_secrets"
+#define UNAVAILABLE	"unavailable "
 #define PERIOD_S	2
 #define KEY_FORMAT	"%16" SCNx64 ".%16" SCNx64 "."
 
@@ -36,7 +37,7 @@ static void read_secrets(char *text, size_t size)
 		fail_with(EXIT_DENIED, "cannot read '%s': %m\n%s", SECRETS,
 			  "It needs the host's root, and no confidentiality lockdown.");
 	if (len < 0)
-		fail("cannot read '%s': %m; the kernel log may say why", SECRETS);
+		fail("cannot read '%s': %m", SECRETS);
 	text[len] = '\0';
 	close(fd);
 }
@@ -59,6 +60,9 @@ static void parse_secrets(struct feed_record *record, const char *text)
 {
 	uint64_t jiffies, hz, *v4 = record->keys[false], *v6 = record->keys[true];
 
+	if (!strncmp(text, UNAVAILABLE, strlen(UNAVAILABLE)))
+		fail("the module cannot export this kernel's keys: %.*s",
+		     (int)strcspn(text + strlen(UNAVAILABLE), "\n"), text + strlen(UNAVAILABLE));
 	if (sscanf(text, "%" SCNu64 " %*u %" SCNu64 KEY_FORMAT KEY_FORMAT, &jiffies, &hz, &v4[0],
 		   &v4[1], &v4[2], &v4[3]) != 6 || !hz ||
 	    sscanf(field(text, "tcp_clock_ms"), "%" SCNu64, &record->tcp_clock) != 1)
@@ -128,8 +132,10 @@ static void warn_of_mistakes(void)
 	if (!fstat(STDOUT_FILENO, &out) && S_ISREG(out.st_mode) && out.st_mode & 0004)
 		complain("warning: writing keys to a file that anybody can read");
 	if (!sysctl_number("net/syndef/behind_gateway"))
-		complain("warning: net.syndef.behind_gateway is 0, so %s",
-			 "this host will not accept a gateway's cookies");
+		complain("warning: net.syndef.behind_gateway is 0, so gateways will use probes");
+	else if (sysctl_number("net/ipv4/tcp_timestamps") != 2)
+		complain("warning: net.ipv4.tcp_timestamps is not 2, so %s",
+			 "gateways will offer no timestamps, window scale or SACK");
 }
 
 int cmd_secrets(int argc, char **argv)

@@ -58,21 +58,10 @@ static void write_option_tests(FILE *out, struct json_object *signature)
 	}
 }
 
-/* The tests that a policy rule has no words for. */
-static void write_shape(FILE *out, struct json_object *signature)
-{
-	unsigned int length = get_number(signature, "length");
-
-	if (is_v6(signature))
-		fprintf(out, "ip6[6] = 6 and ip6[4:2] = %u", length - SYNDEF_IP6_LEN);
-	else
-		fprintf(out, "ip[2:2] = %u", length);
-	write_option_tests(out, signature);
-}
-
 static void write_filter(FILE *out, struct json_object *signature)
 {
 	const char *ttl = is_v6(signature) ? "ip6[7]" : "ip[8]";
+	unsigned int length = get_number(signature, "length");
 
 	if (member(signature, "address"))
 		fprintf(out, "dst host %s and ", get_string(signature, "address"));
@@ -85,7 +74,11 @@ static void write_filter(FILE *out, struct json_object *signature)
 	if (member(signature, "window"))
 		fprintf(out, "%s = %s and ", tcp_field(signature, TCP_WINDOW, ":2").text,
 			get_string(signature, "window"));
-	write_shape(out, signature);
+	if (is_v6(signature))
+		fprintf(out, "ip6[6] = 6 and ip6[4:2] = %u", length - SYNDEF_IP6_LEN);
+	else
+		fprintf(out, "ip[2:2] = %u", length);
+	write_option_tests(out, signature);
 }
 
 static void write_rule(FILE *out, struct json_object *signature)
@@ -93,15 +86,16 @@ static void write_rule(FILE *out, struct json_object *signature)
 	fputs("drop", out);
 	if (member(signature, "address"))
 		fprintf(out, " to %s", get_string(signature, "address"));
+	else
+		fprintf(out, " ipv%s", get_string(signature, "family"));
 	if (member(signature, "port"))
 		fprintf(out, " port %s", get_string(signature, "port"));
 	fprintf(out, " ttl %s-%s", get_string(signature, "ttl_min"),
 		get_string(signature, "ttl_max"));
 	if (member(signature, "window"))
 		fprintf(out, " window %s", get_string(signature, "window"));
-	fputs(" filter \"", out);
-	write_shape(out, signature);
-	fputc('"', out);
+	fprintf(out, " length %s options %s", get_string(signature, "length"),
+		get_string(signature, "options"));
 }
 
 static void write_description(FILE *out, struct json_object *signature)

@@ -28,24 +28,27 @@ static void print_headline(struct json_object *now)
 	    plural_words(get_number(now, "known_clients"), "client").text);
 }
 
-static void print_service(struct json_object *service, bool acting)
+static void print_attack(struct json_object *service)
 {
-	putchar('\n');
-	print_coloured(BOLD, target_words(service).text);
-	if (string_is(service, "state", "attacked")) {
-		printf(" has been under attack for %s\n",
-		       duration_words(get_number(service, "seconds")).text);
-		say(2, "Noticed because %s.", describe_cause(get_string(service, "cause")));
-	} else {
-		puts(" is not itself attacked, but is covered");
-	}
+	printf(": under attack for %s\n", duration_words(get_number(service, "seconds")).text);
+	say(2, "Noticed because %s.", describe_cause(get_string(service, "cause")));
 	say(2, "Each second: %s SYNs, %s of them unfinished, and %s strays (peak %s).",
 	    COUNT(service, "syn_rate"), COUNT(service, "unfinished_rate"),
 	    COUNT(service, "stray_rate"), COUNT(service, "peak_rate"));
 	say(2, "So far: %s SYNs and %s strays; %s got in.", COUNT(service, "syns"),
 	    COUNT(service, "strays"),
 	    plural_words(get_number(service, "verified"), "connection").text);
-	if (member(service, "port") && member(service, "challenge"))
+}
+
+static void print_service(struct json_object *service, bool acting)
+{
+	putchar('\n');
+	print_coloured(BOLD, target_words(service).text);
+	if (string_is(service, "state", "attacked"))
+		print_attack(service);
+	else
+		puts(": covered by a wider mitigation");
+	if (member(service, "port"))
 		say(2, "New clients %s %s: %s.", acting ? "get" : "would get",
 		    describe_challenge(get_string(service, "challenge")),
 		    describe_path(get_string(service, "reason")));
