@@ -40,6 +40,8 @@ static enum syndef_kind parse_ip4(struct syndef_packet *pkt, const u8 *ip)
 	pkt->proto = ip[9];
 	pkt->thoff = (ip[0] & 0xf) * 4;
 	pkt->fragment = frag & (IP4_MORE | IP4_OFFSET);
+	if (unlikely(pkt->fragment))
+		pkt->datagram = get_unaligned_be16(ip + 4);
 	if (unlikely(pkt->thoff < SYNDEF_IP4_LEN || pkt->thoff > pkt->len))
 		return SYNDEF_KIND_MALFORMED;
 	return frag & IP4_OFFSET ? SYNDEF_KIND_TAIL : SYNDEF_KIND_OTHER;
@@ -72,8 +74,10 @@ static enum syndef_kind parse_ip6(struct syndef_packet *pkt, const u8 *ip, u32 a
 			pkt->thoff += ext[1] * IP6_EXT_UNIT;
 		pkt->thoff += IP6_EXT_UNIT;
 		pkt->proto = ext[0];
-		if (frag & (IP6_MORE | IP6_OFFSET))
+		if (frag & (IP6_MORE | IP6_OFFSET)) {
 			pkt->fragment = true;
+			pkt->datagram = get_unaligned_be32(ext + 4);
+		}
 		if (frag & IP6_OFFSET)
 			return SYNDEF_KIND_TAIL;
 	}

@@ -38,7 +38,8 @@ struct syndef_packet {
 	u32 thoff;		/* where the transport header starts */
 	u8 proto;
 	u8 ttl;
-	bool fragment;		/* one of several */
+	bool fragment;		/* one of several, */
+	u32 datagram;		/* which all have this id */
 	/* TCP only */
 	u8 flags;
 	u8 thlen;
@@ -107,6 +108,36 @@ static inline u32 syndef_packet_payload(const struct syndef_packet *pkt)
 static inline bool syndef_packet_is_syn(const struct syndef_packet *pkt)
 {
 	return (pkt->flags & (SYNDEF_SYN | SYNDEF_ACK)) == SYNDEF_SYN;
+}
+
+/*
+ * The idle path's whole parser. Return the TCP header of a packet that has
+ * it in the usual place, whole and at hand; anything else needs the full one.
+ */
+static inline const u8 *syndef_packet_glance(bool v6, const u8 *ip, u32 at_hand)
+{
+	u32 thoff = syndef_ip_len(v6), thlen;
+
+	if (at_hand < thoff + SYNDEF_TCP_LEN)
+		return NULL;
+	if (v6 ? ip[6] != IPPROTO_TCP :
+		 ip[9] != IPPROTO_TCP || ip[0] != 0x45 || get_unaligned_be16(ip + 6) & 0x3fff)
+		return NULL;
+	thlen = (ip[thoff + 12] >> 4) * 4;
+	return thlen >= SYNDEF_TCP_LEN && thoff + thlen <= at_hand ? ip + thoff : NULL;
+}
+
+/* Whether the fixed header, which must be at hand, already rules out TCP. */
+static inline bool syndef_packet_not_tcp(bool v6, const u8 *ip)
+{
+	return v6 ? ip[6] == IPPROTO_UDP || ip[6] == IPPROTO_ICMPV6 || ip[6] == IPPROTO_ESP :
+		    ip[9] != IPPROTO_TCP;
+}
+
+/* Any segment in which a listener would look for a cookie. */
+static inline bool syndef_packet_is_ack(const struct syndef_packet *pkt)
+{
+	return (pkt->flags & (SYNDEF_SYN | SYNDEF_RST | SYNDEF_ACK)) == SYNDEF_ACK;
 }
 
 enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u8 *ip,

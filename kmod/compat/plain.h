@@ -17,7 +17,8 @@
 #include <linux/siphash.h>
 #include <linux/string.h>
 #include <linux/types.h>
-#if __has_include(<linux/unaligned.h>)
+#include "features.h"
+#ifdef SYNDEF_HAVE_LINUX_UNALIGNED
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Headers are made a 32-bit word at a time: a constant template with the
+ * variable fields or-ed in. Each word is added to the checksum as it is
+ * stored, so nothing is read back.
+ */
+#include "build.h"
+
+#define IP4_VERSION	0x45000000	/* and a header of five words */
+#define IP4_DONT_FRAG	0x00004000
+#define IP6_VERSION	0x60000000
+
+#define OPT_MSS		0x02040000
+#define OPT_SACK_TS	0x0402080a
+#define OPT_NOPS_TS	0x0101080a
+#define OPT_NOPS_SACK	0x01010402
+#define OPT_NOP_WSCALE	0x01030300
+
+struct cursor {
+	u8 *at;
+	u64 sum;
+};
+
+static __always_inline void put(struct cursor *c, u32 word)
+{
+	put_unaligned_be32(word, c->at);
+	c->at += sizeof(word);
+	c->sum += word;
+}
+
+static __always_inline void put_addr6(struct cursor *c, const union syndef_addr *addr)
+{
+	put(c, ntohl(addr->word[0]));
+	put(c, ntohl(addr->word[1]));
+	put(c, ntohl(addr->word[2]));
+	put(c, ntohl(addr->word[3]));
+}
+
+static __always_inline u16 fold(u64 sum)
+{
+	u32 word = (sum + (sum << 32 | sum >> 32)) >> 32;
+
+	return ~((word + (word << 16 | word >> 16)) >> 16);
+}
+
+/* In the order that Linux uses. */
+static __always_inline void put_options(struct cursor *c, const struct syndef_segment *seg)
+{
+	u8 has = seg->has;
+
+	if (has & SYNDEF_OPT_MSS)
+		put(c, OPT_MSS | seg->mss);
+	if (has & SYNDEF_OPT_TIMESTAMP) {
+		put(c, has & SYNDEF_OPT_SACK ? OPT_SACK_TS : OPT_NOPS_TS);
+		put(c, seg->tsval);
+		put(c, seg->tsecr);
+	} else if (has & SYNDEF_OPT_SACK) {
+		put(c, OPT_NOPS_SACK);
+	}
+	if (has & SYNDEF_OPT_WSCALE)
+		put(c, OPT_NOP_WSCALE | seg->wscale);
+}
+
+/* Write at most SYNDEF_BUILD_MAX bytes, checksums included, and return how many. */
+u32 syndef_build(u8 *buf, const struct syndef_flow *flow, enum syndef_direction direction,
+		 const struct syndef_segment *seg)
+{
+	bool back = direction == SYNDEF_TO_CLIENT, v6 = flow->v6;
+	const union syndef_addr *from = back ? &flow->daddr : &flow->saddr;
+	const union syndef_addr *to = back ? &flow->saddr : &flow->daddr;
+	u32 ports = (u32)ntohs(flow->sport) << 16 | ntohs(flow->dport);
+	u8 *tcp = buf + syndef_ip_len(v6);
+	struct cursor c = { tcp + SYNDEF_TCP_LEN };
+	struct cursor ip = { buf + (v6 ? 8 : 12) };
+	u32 thlen;
+
+	put_options(&c, seg);
+	thlen = c.at - tcp;
+	if (v6) {
+		put_addr6(&ip, from);
+		put_addr6(&ip, to);
+	} else {
+		put(&ip, ntohl(from->word[3]));
+		put(&ip, ntohl(to->word[3]));
+	}
+
+	c.at = tcp;
+	c.sum += ip.sum + IPPROTO_TCP + thlen;
+	put(&c, back ? ports << 16 | ports >> 16 : ports);
+	put(&c, seg->seq);
+	put(&c, seg->ack);
+	put(&c, thlen << 26 | seg->flags << 16 | seg->window);
+	put(&c, (u32)fold(c.sum) << 16);
+
+	ip.at = buf;
+	if (v6) {
+		put(&ip, IP6_VERSION | seg->tos << 20);
+		put(&ip, thlen << 16 | IPPROTO_TCP << 8 | seg->ttl);
+	} else {
+		u32 word = (u32)seg->ttl << 24 | IPPROTO_TCP << 16;
+
+		put(&ip, IP4_VERSION | seg->tos << 16 | (SYNDEF_IP4_LEN + thlen));
+		put(&ip, IP4_DONT_FRAG);
+		put(&ip, word | fold(ip.sum + word));
+	}
+	return tcp + thlen - buf;
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The arithmetic of Linux's SYN cookies, with keys and clocks passed in. */
+#ifndef _SYNDEF_COOKIE_H
+#define _SYNDEF_COOKIE_H
+
+#include "build.h"
+#include "uapi/syndef.h"
+
+#define SYNDEF_COOKIE_SIZES	4	/* MSS values that a cookie can hold */
+
+struct syndef_keys {
+	siphash_key_t key[2];
+};
+
+u16 syndef_cookie_mss(bool v6, unsigned int index);
+unsigned int syndef_cookie_index(bool v6, const struct syndef_options *opt);
+u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow *flow,
+		       u32 isn, unsigned int index, u32 minute);
+u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_packet *ack,
+			u32 minute);
+void syndef_cookie_negotiate(struct syndef_segment *synack, const struct syndef_listener *offer,
+			     const struct syndef_options *opt, bool ecn, u32 now_ms);
+void syndef_cookie_recall(struct syndef_segment *syn, const struct syndef_options *ack,
+			  u32 ts_offset);
+u8 syndef_cookie_wscale(u32 space, u32 clamp, u32 buffer_max, u16 mss);
+
+#endif /* _SYNDEF_COOKIE_H */

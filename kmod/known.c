@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A reader that races with a replacement can pair one client's id with
+ * another's passes, and of two racing writers one can lose its entry. Both
+ * clients have given proof, so at worst one is challenged once more.
+ */
+#include "known.h"
+
+static struct syndef_client *set_of(const struct syndef_known *known, u64 id)
+{
+	return known->clients + ((id * known->key >> 32) * known->sets >> 32) * SYNDEF_KNOWN_WAYS;
+}
+
+struct syndef_client *syndef_known_find(const struct syndef_known *known, u64 id, u32 now)
+{
+	struct syndef_client *set = set_of(known, id);
+	int i;
+
+	for (i = 0; i < SYNDEF_KNOWN_WAYS; i++)
+		if (READ_ONCE(set[i].id) == id && syndef_client_live(&set[i], now))
+			return &set[i];
+	return NULL;
+}
+
+/* A forged address is written to only until its passes are spent. */
+enum syndef_standing syndef_known_take(struct syndef_known *known, u64 id, u32 now, bool spend)
+{
+	struct syndef_client *client = syndef_known_find(known, id, now);
+	u32 state;
+
+	if (!client)
+		return SYNDEF_STRANGER;
+	do {
+		state = READ_ONCE(client->state);
+		if (!(state & SYNDEF_CLIENT_PASSES))
+			return SYNDEF_SPENT;
+	} while (spend && cmpxchg(&client->state, state, state - 1) != state);
+	return SYNDEF_TRUSTED;
+}
+
+/* Dead entries go first, then those with the weaker proof, then the oldest. */
+static u64 worth(const struct syndef_client *client, u32 now)
+{
+	if (!syndef_client_live(client, now))
+		return 0;
+	return (u64)(READ_ONCE(client->state) & SYNDEF_CLIENT_HANDSHAKE) << 16 |
+	       READ_ONCE(client->expires);
+}
+
+static void insert(struct syndef_known *known, u64 id, u32 now, u32 expires, u32 state)
+{
+	struct syndef_client *set = set_of(known, id), *victim = set;
+	int i;
+
+	for (i = 1; i < SYNDEF_KNOWN_WAYS; i++)
+		if (worth(&set[i], now) < worth(victim, now))
+			victim = &set[i];
+	if (worth(victim, now) > U32_MAX && !(state & SYNDEF_CLIENT_HANDSHAKE))
+		return;
+	/* The id comes first, or a dead client would live for an instant. */
+	xchg(&victim->id, id);
+	WRITE_ONCE(victim->state, state);
+	WRITE_ONCE(victim->expires, expires);
+}
+
+/*
+ * A proof earns one pass back, and all of them at most once a second. So
+ * whoever forges a busy client's address gains no more than that client uses.
+ */
+void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof proof,
+			u32 now, u32 ttl, u32 passes)
+{
+	u32 strength = proof == SYNDEF_PROOF_HANDSHAKE ? SYNDEF_CLIENT_HANDSHAKE : 0;
+	struct syndef_client *client = syndef_known_find(known, id, now);
+	u32 old, state;
+
+	if (!client) {
+		insert(known, id, now, now + ttl, strength | passes);
+		return;
+	}
+	old = READ_ONCE(client->state);
+	if (now + ttl > READ_ONCE(client->expires))
+		WRITE_ONCE(client->expires, now + ttl);
+	else
+		passes = min(passes, (old & SYNDEF_CLIENT_PASSES) + 1);
+	state = (old & SYNDEF_CLIENT_HANDSHAKE) | strength | passes;
+	if (state != old)
+		WRITE_ONCE(client->state, state);
+}
+
+bool syndef_known_forget(struct syndef_known *known, u64 id, u32 now)
+{
+	struct syndef_client *set = set_of(known, id);
+	bool found = false;
+	int i;
+
+	for (i = 0; i < SYNDEF_KNOWN_WAYS; i++) {
+		if (READ_ONCE(set[i].id) == id && syndef_client_live(&set[i], now)) {
+			WRITE_ONCE(set[i].expires, 0);
+			found = true;
+		}
+	}
+	return found;
+}
+
+void syndef_known_flush(struct syndef_known *known)
+{
+	u32 slot;
+
+	for (slot = 0; slot < syndef_known_size(known); slot++)
+		WRITE_ONCE(known->clients[slot].expires, 0);
+}
+
+/* For listings: copy one slot, and say whether it holds a client. */
+bool syndef_known_copy(const struct syndef_known *known, u32 slot, u32 now,
+		       struct syndef_client *copy)
+{
+	const struct syndef_client *client = &known->clients[slot];
+
+	copy->id = READ_ONCE(client->id);
+	copy->expires = READ_ONCE(client->expires);
+	copy->state = READ_ONCE(client->state);
+	return syndef_client_live(copy, now);
+}

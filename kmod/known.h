@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Clients that have proved their address: a fixed, keyed, lock-free table. */
+#ifndef _SYNDEF_KNOWN_H
+#define _SYNDEF_KNOWN_H
+
+#include "packet.h"
+
+#define SYNDEF_KNOWN_WAYS	4	/* one cache line */
+
+enum syndef_proof {
+	SYNDEF_PROOF_PROBE,	/* 16 bits, which blind guessing can forge */
+	SYNDEF_PROOF_HANDSHAKE,
+};
+
+struct syndef_client {
+	u64 id;
+	u32 expires;		/* seconds */
+	u32 state;		/* SYNDEF_CLIENT_* */
+};
+
+#define SYNDEF_CLIENT_PASSES	0xffff
+#define SYNDEF_CLIENT_HANDSHAKE	0x10000
+
+struct syndef_known {
+	struct syndef_client *clients;
+	u64 key;
+	u32 sets;
+};
+
+enum syndef_standing {
+	SYNDEF_STRANGER,
+	SYNDEF_SPENT,		/* known, but with no passes left */
+	SYNDEF_TRUSTED,
+};
+
+/* An IPv6 client is its /64. IPv4 takes a /64 from the multicast range. */
+#define SYNDEF_CLIENT_IP4	0xffffffff00000000ULL
+
+static inline u64 syndef_client_id(const union syndef_addr *addr, bool v6)
+{
+	return v6 ? get_unaligned_be64(addr) : SYNDEF_CLIENT_IP4 | ntohl(addr->word[3]);
+}
+
+static inline bool syndef_client_addr(u64 id, union syndef_addr *addr)
+{
+	bool v6 = id < SYNDEF_CLIENT_IP4;
+	__be32 low = htonl(id);
+
+	if (v6)
+		*addr = (union syndef_addr){ .word = { htonl(id >> 32), low } };
+	else
+		syndef_addr_set4(addr, &low);
+	return v6;
+}
+
+static inline bool syndef_client_live(const struct syndef_client *client, u32 now)
+{
+	return READ_ONCE(client->expires) > now;
+}
+
+static inline const char *syndef_client_proof(const struct syndef_client *client)
+{
+	return client->state & SYNDEF_CLIENT_HANDSHAKE ? "handshake" : "probe";
+}
+
+static inline u32 syndef_known_size(const struct syndef_known *known)
+{
+	return known->sets * SYNDEF_KNOWN_WAYS;
+}
+
+struct syndef_client *syndef_known_find(const struct syndef_known *known, u64 id, u32 now);
+enum syndef_standing syndef_known_take(struct syndef_known *known, u64 id, u32 now, bool spend);
+void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof proof,
+			u32 now, u32 ttl, u32 passes);
+bool syndef_known_forget(struct syndef_known *known, u64 id, u32 now);
+void syndef_known_flush(struct syndef_known *known);
+bool syndef_known_copy(const struct syndef_known *known, u32 slot, u32 now,
+		       struct syndef_client *copy);
+
+#endif /* _SYNDEF_KNOWN_H */

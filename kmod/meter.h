@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The detector's rule, and the sliding count that feeds it. */
+#ifndef _SYNDEF_METER_H
+#define _SYNDEF_METER_H
+
+#include "compat/plain.h"
+
+enum syndef_tally {
+	SYNDEF_SYNS,
+	SYNDEF_DONE,	/* completed handshakes */
+	SYNDEF_STRAYS,
+	SYNDEF_TALLIES
+};
+
+enum syndef_cause {
+	SYNDEF_CAUSE_NONE,
+	SYNDEF_CAUSE_RATE,
+	SYNDEF_CAUSE_IMBALANCE,
+	SYNDEF_CAUSE_QUEUE,
+	SYNDEF_CAUSE_STRAYS,
+};
+
+/* Events in one interval. */
+struct syndef_load {
+	u64 n[SYNDEF_TALLIES];
+};
+
+/* Limits on a load; zero turns one off. */
+struct syndef_limits {
+	u64 syns;
+	u64 imbalance;
+};
+
+#define SYNDEF_MOMENT_SCALE	256
+
+struct syndef_moment {
+	u32 interval;	/* its number */
+	u32 left;	/* how much of it is still to come, of SYNDEF_MOMENT_SCALE */
+};
+
+/* Written by one CPU, read by any. */
+struct syndef_meter {
+	u32 interval;
+	u32 now[SYNDEF_TALLIES];
+	u32 before[SYNDEF_TALLIES];
+};
+
+static inline void syndef_meter_add(struct syndef_meter *meter, u32 interval,
+				    enum syndef_tally tally, u32 weight)
+{
+	int i;
+
+	if (unlikely(meter->interval != interval)) {
+		for (i = 0; i < SYNDEF_TALLIES; i++) {
+			WRITE_ONCE(meter->before[i],
+				   meter->interval + 1 == interval ? meter->now[i] : 0);
+			WRITE_ONCE(meter->now[i], 0);
+		}
+		WRITE_ONCE(meter->interval, interval);
+	}
+	WRITE_ONCE(meter->now[tally], meter->now[tally] + weight);
+}
+
+/*
+ * Add the meter's last interval's worth of events to @load. The previous
+ * interval fades out, so a flood gains nothing by straddling a boundary.
+ */
+static inline void syndef_meter_read(const struct syndef_meter *meter, struct syndef_moment at,
+				     struct syndef_load *load)
+{
+	u32 age = at.interval - READ_ONCE(meter->interval);
+	int i;
+
+	if (age > 1)
+		return;
+	for (i = 0; i < SYNDEF_TALLIES; i++) {
+		u64 now = READ_ONCE(meter->now[i]);
+		u64 fading = age ? now : READ_ONCE(meter->before[i]);
+
+		load->n[i] += (age ? 0 : now) + fading * at.left / SYNDEF_MOMENT_SCALE;
+	}
+}
+
+/*
+ * Honest load leaves some SYNs unfinished too, through loss and handshakes
+ * in flight, and more as it grows. So four handshakes excuse five SYNs.
+ */
+static inline u64 syndef_load_unfinished(const struct syndef_load *load)
+{
+	u64 excused = load->n[SYNDEF_DONE] + load->n[SYNDEF_DONE] / 4;
+
+	return load->n[SYNDEF_SYNS] > excused ? load->n[SYNDEF_SYNS] - excused : 0;
+}
+
+/* Judge @load against @times / @parts of the limits. */
+static inline enum syndef_cause syndef_load_judge(const struct syndef_load *load,
+						  const struct syndef_limits *limits,
+						  u32 times, u32 parts)
+{
+	u64 strays = limits->imbalance ?: limits->syns;
+
+	if (limits->imbalance && syndef_load_unfinished(load) * parts > limits->imbalance * times)
+		return SYNDEF_CAUSE_IMBALANCE;
+	if (limits->syns && load->n[SYNDEF_SYNS] * parts > limits->syns * times)
+		return SYNDEF_CAUSE_RATE;
+	if (strays && load->n[SYNDEF_STRAYS] * parts > strays * times)
+		return SYNDEF_CAUSE_STRAYS;
+	return SYNDEF_CAUSE_NONE;
+}
+
+#endif /* _SYNDEF_METER_H */
