@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The secret offset that a listener adds to its timestamps. */
+#include "../symbol.h"
+#include "kernel.h"
+
+#ifdef SYNDEF_HAVE_SEQ_AND_TS_OFF
+
+bool syndef_kernel_has_ts_offset(const struct net *net, bool v6)
+{
+	return true;
+}
+
+u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow)
+{
+	if (flow->v6)
+		return secure_tcpv6_seq_and_ts_off(net, flow->daddr.word, flow->saddr.word,
+						   flow->dport, flow->sport).ts_off;
+	return secure_tcp_seq_and_ts_off(net, flow->daddr.word[3], flow->saddr.word[3],
+					 flow->dport, flow->sport).ts_off;
+}
+
+void __init syndef_kernel_init(void)
+{
+}
+
+#else
+
+/* These kernels export only the IPv6 function, but both use one key. */
+static const siphash_key_t *ts_key __ro_after_init;
+
+static bool offsets(const struct net *net)
+{
+	return READ_ONCE(net->ipv4.sysctl_tcp_timestamps) == 1;
+}
+
+bool syndef_kernel_has_ts_offset(const struct net *net, bool v6)
+{
+	return v6 || ts_key || !offsets(net);
+}
+
+u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow)
+{
+	if (flow->v6)
+		return secure_tcpv6_ts_off(net, flow->daddr.word, flow->saddr.word);
+	if (!ts_key || !offsets(net))
+		return 0;
+	/* The key is drawn at its first use. */
+	if (unlikely(siphash_key_is_zero(ts_key)))
+		secure_tcpv6_ts_off(net, flow->daddr.word, flow->saddr.word);
+	return siphash_2u32((__force u32)flow->daddr.word[3], (__force u32)flow->saddr.word[3],
+			    ts_key);
+}
+
+void __init syndef_kernel_init(void)
+{
+	const void *key = syndef_symbol_find("ts_secret", sizeof(*ts_key), &init_net);
+
+	ts_key = IS_ERR(key) ? NULL : key;
+}
+
+#endif

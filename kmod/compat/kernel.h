@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One face for what differs between kernels. */
+#ifndef _SYNDEF_COMPAT_KERNEL_H
+#define _SYNDEF_COMPAT_KERNEL_H
+
+#include <net/secure_seq.h>
+#include <net/tcp.h>
+
+#include "../packet.h"
+#include "features.h"
+
+#if !defined(CONFIG_64BIT) || !defined(CONFIG_SYN_COOKIES) || !IS_ENABLED(CONFIG_IPV6) || \
+	!IS_ENABLED(CONFIG_NF_CONNTRACK)
+#error "syndef needs a 64-bit kernel built with SYN_COOKIES, IPV6 and NF_CONNTRACK"
+#endif
+
+#ifdef SYNDEF_HAVE_CONST_CTL_TABLE
+#define syndef_ctl_table const struct ctl_table
+#else
+#define syndef_ctl_table struct ctl_table
+#endif
+
+/* Exported, but declared only in a private header of netfilter's. */
+void nf_queue_nf_hook_drop(struct net *net);
+
+/* @table has an empty entry after its @size real ones. */
+static inline struct ctl_table_header *syndef_kernel_sysctls(struct net *net, const char *path,
+							     struct ctl_table *table, size_t size)
+{
+#ifdef SYNDEF_HAVE_SYSCTL_SIZE
+	return register_net_sysctl_sz(net, path, table, size);
+#else
+	return register_net_sysctl(net, path, table);
+#endif
+}
+
+/* The kernel's cookie for a SYN. @mss is rounded down to what it can hold. */
+static inline u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 *mss)
+{
+	return v6 ? __cookie_v6_init_sequence(ip, tcp, mss) :
+		    __cookie_v4_init_sequence(ip, tcp, mss);
+}
+
+/* The MSS in the cookie that an ACK returns, or 0 if the kernel did not make it. */
+static inline u16 syndef_kernel_cookie_check(bool v6, const void *ip, const struct tcphdr *tcp)
+{
+#ifdef SYNDEF_HAVE_SHORT_COOKIE_CHECK
+	return v6 ? __cookie_v6_check(ip, tcp) : __cookie_v4_check(ip, tcp);
+#else
+	u32 cookie = ntohl(tcp->ack_seq) - 1;
+
+	return v6 ? __cookie_v6_check(ip, tcp, cookie) : __cookie_v4_check(ip, tcp, cookie);
+#endif
+}
+
+static inline u64 syndef_kernel_tcp_clock_ms(void)
+{
+	return tcp_clock_ns() / NSEC_PER_MSEC;
+}
+
+bool syndef_kernel_has_ts_offset(const struct net *net, bool v6);
+u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow);
+void syndef_kernel_init(void);
+
+#endif /* _SYNDEF_COMPAT_KERNEL_H */
