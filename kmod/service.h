@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What is under attack, and what is known about the way to each service.
+ * Packets read the table under RCU; entries come from a fixed pool.
+ */
+#ifndef _SYNDEF_SERVICE_H
+#define _SYNDEF_SERVICE_H
+
+#include <linux/list.h>
+#include <linux/spinlock.h>
+
+#include "budget.h"
+#include "meter.h"
+#include "shed.h"
+
+#define SYNDEF_SERVICES		512
+#define SYNDEF_SERVICE_BITS	10
+
+enum syndef_scope {
+	SYNDEF_SCOPE_SERVICE,
+	SYNDEF_SCOPE_ADDRESS,
+	SYNDEF_SCOPE_NAMESPACE,
+	SYNDEF_SCOPES
+};
+
+/* Where a SYN ends up, or whatever else decides its challenge. */
+enum syndef_path {
+	SYNDEF_PATH_UNKNOWN,
+	SYNDEF_PATH_LOCAL,
+	SYNDEF_PATH_FORWARDED,
+	SYNDEF_PATH_BRIDGED,
+	SYNDEF_PATH_TRANSLATED,
+	SYNDEF_PATH_QUEUED,	/* or stolen, as by IPVS */
+	SYNDEF_PATH_FIREWALLED,
+	SYNDEF_PATH_CLOSED,
+	SYNDEF_PATH_NO_SYNCOOKIES,
+	SYNDEF_PATH_CONFIGURED,
+	SYNDEF_PATH_GATEWAY,
+	SYNDEF_PATH_STALE_KEYS,
+};
+
+/* How full the pool may be for a new entry: room is kept for what matters more. */
+enum syndef_claim {
+	SYNDEF_CLAIM_ANY = SYNDEF_SERVICES / 8,
+	SYNDEF_CLAIM_LIKELY = SYNDEF_SERVICES * 3 / 4,	/* seems to have clients */
+	SYNDEF_CLAIM_ATTACK = SYNDEF_SERVICES,
+};
+
+struct syndef_service {
+	/* Read for each packet */
+	struct hlist_node node;
+	union syndef_addr addr;
+	__be16 port;
+	u16 id;
+	u8 scope;
+	bool v6;
+	u8 cause;		/* SYNDEF_CAUSE_NONE unless under attack */
+	u8 path;
+	bool refused;		/* the firewall has lately refused every SYN */
+	u8 challenge;		/* the latest choice, */
+	u8 why;			/* and the path behind it */
+	unsigned long scout_at;
+	unsigned long accepted_at;
+	struct syndef_shed shed;
+
+	/* For SYNs, segments of unknown flows, and SYN-ACKs of unknown flows */
+	struct syndef_budget unproven ____cacheline_aligned;
+	struct syndef_budget unknown_flows;
+	struct syndef_budget outbound;
+
+	/* The rest belongs to the table's lock. */
+	enum { SYNDEF_FREE, SYNDEF_LISTED, SYNDEF_DYING } life ____cacheline_aligned;
+	unsigned long grace;
+	bool announced;
+	unsigned long started, hot_at, interval_at;
+	u32 seen[SYNDEF_TALLIES];	/* the per-CPU tallies at the last tick */
+	struct syndef_load total, interval, rate;
+	u64 peak_rate, peak_unfinished;
+	struct syndef_lessons lessons;
+};
+
+struct syndef_services {
+	struct hlist_head bucket[BIT(SYNDEF_SERVICE_BITS)];
+	unsigned int listed;			/* or dying */
+	unsigned int attacks[SYNDEF_SCOPES];
+	spinlock_t lock ____cacheline_aligned;	/* for changes to the table */
+	struct syndef_service pool[SYNDEF_SERVICES];	/* the first is the namespace */
+};
+
+struct syndef_ctx;
+
+extern const char * const syndef_scope_names[];
+extern const char * const syndef_cause_names[];
+extern const char * const syndef_path_names[];
+
+static inline unsigned int syndef_services_attacked(const struct syndef_services *table)
+{
+	return READ_ONCE(table->attacks[SYNDEF_SCOPE_SERVICE]) +
+	       READ_ONCE(table->attacks[SYNDEF_SCOPE_ADDRESS]) +
+	       READ_ONCE(table->attacks[SYNDEF_SCOPE_NAMESPACE]);
+}
+
+void syndef_services_init(struct syndef_services *table);
+void syndef_service_lookup(struct syndef_ctx *ctx);
+struct syndef_service *syndef_service_claim(struct syndef_ctx *ctx, enum syndef_scope scope,
+					    enum syndef_claim claim);
+void syndef_service_expire(struct syndef_services *table, struct syndef_service *service);
+
+#endif /* _SYNDEF_SERVICE_H */
