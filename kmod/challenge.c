@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "challenge.h"
+#include "compat/kernel.h"
+#include "detect.h"
+#include "handshake.h"
+#include "listener.h"
+#include "reply.h"
+
+#define KEY_PERIOD	(8 * HZ)
+#define KEY_OVERLAP	(2 * HZ)	/* for a probe, whose MAC is too short for more */
+
+/* A /24 or /48 gets this share of reply_limit, and at least the floor. */
+#define PREFIX_SHARE	128
+#define PREFIX_FLOOR	16U
+#define PREFIX_COUNT	GENMASK(23, 0)	/* the rest of the word is the second */
+
+/* The shared budget is drawn on this often a second, however large the flood. */
+#define DRAWS		256
+
+static u32 *prefix_replies(const struct syndef_ctx *ctx)
+{
+	u64 prefix = syndef_ctx_client(ctx) >> (ctx->pkt.flow.v6 ? 16 : 8);
+
+	return &ctx->cpu->prefix_replies[prefix * ctx->sn->key.mix[1] >> (64 - SYNDEF_PREFIX_BITS)];
+}
+
+/*
+ * Take one reply from the limits: return SYNDEF_UNTOUCHED, or the limit that
+ * forbids it. Half of the burst is kept for @urgent SYNs, which so get ahead
+ * of a flood that uses up all it can.
+ */
+enum syndef_counter syndef_challenge_limit(struct syndef_ctx *ctx, bool urgent)
+{
+	struct syndef_net *sn = ctx->sn;
+	struct syndef_cpu *cpu = ctx->cpu;
+	u32 limit = syndef_knob(sn, reply_limit), second, used, batch, *prefix;
+	u64 burst = urgent ? SYNDEF_BURST : SYNDEF_BURST / 2;
+
+	if (!limit)
+		return SYNDEF_UNTOUCHED;
+	prefix = prefix_replies(ctx);
+	second = syndef_seconds() << 24;
+	used = (*prefix & ~PREFIX_COUNT) == second ? *prefix & PREFIX_COUNT : 0;
+	if ((u64)used * READ_ONCE(sn->replying_cpus) >= max(limit / PREFIX_SHARE, PREFIX_FLOOR))
+		return SYNDEF_C_drop_prefix_limit;
+	if (unlikely(ctx->explain))
+		return syndef_budget_left(&sn->replies, limit, burst) ? SYNDEF_UNTOUCHED :
+								       SYNDEF_C_drop_reply_limit;
+
+	if (!cpu->reply_credit || cpu->reply_credit_limit != limit) {
+		batch = urgent ? 1 : DIV_ROUND_UP(limit, DRAWS);
+		if (!syndef_budget_take(&sn->replies, limit, batch, burst))
+			return SYNDEF_C_drop_reply_limit;
+		cpu->reply_credit = batch;
+		cpu->reply_credit_limit = limit;
+	}
+	cpu->reply_credit--;
+	*prefix = second | (used + 1);
+	return SYNDEF_UNTOUCHED;
+}
+
+/* The flow's hash is a secret that is never shown whole; the key makes it expire. */
+static u32 mac(struct syndef_ctx *ctx, u32 age, u32 isn)
+{
+	const struct syndef_net *sn = ctx->sn;
+	u64 key = READ_ONCE(sn->key.challenge[(READ_ONCE(sn->key.turn) - age) % 2]);
+
+	return ((syndef_ctx_hash(ctx) ^ key) + isn * sn->key.mix[1]) * sn->key.mix[2] >> 32;
+}
+
+static u16 probe_mac(struct syndef_ctx *ctx, u32 age)
+{
+	return mac(ctx, age, 0) >> 16;
+}
+
+/*
+ * The acknowledgement number is wrong, so the client answers with a RST that
+ * quotes it. It is less than a window too low, so that conntrack in the
+ * client's own router lets it through, and its low half is our MAC.
+ */
+static void make_probe(struct syndef_ctx *ctx, struct syndef_segment *seg)
+{
+	seg->seq = mac(ctx, 0, 1);
+	seg->ack = ctx->pkt.seq - (u16)(ctx->pkt.seq - probe_mac(ctx, 0));
+	syndef_expect(&ctx->sn->probes_until, KEY_PERIOD);
+}
+
+static void make_reset(struct syndef_ctx *ctx, const struct syndef_route *route,
+		       struct syndef_segment *seg)
+{
+	seg->seq = mac(ctx, 0, ctx->pkt.seq);
+	seg->mss = syndef_route_mss(route, ctx->pkt.flow.v6);
+	seg->has = SYNDEF_OPT_MSS;
+	syndef_expect(&ctx->sn->resets_until, KEY_PERIOD);
+}
+
+/* RFC 3168: a SYN that is itself marked ECN-capable has met a broken path. */
+static bool wants_ecn(const struct syndef_ctx *ctx)
+{
+	return unlikely(ctx->pkt.flags & SYNDEF_ECE) && ctx->pkt.flags & SYNDEF_CWR &&
+	       INET_ECN_is_not_ect(syndef_dsfield(ctx->skb, ctx->pkt.flow.v6));
+}
+
+static void make_cookie(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+			const struct syndef_route *route, struct syndef_segment *seg)
+{
+	const struct syndef_flow *flow = &ctx->pkt.flow;
+	struct syndef_listener offer;
+	u16 mss = syn->opt.mss;
+
+	seg->seq = syndef_kernel_cookie(flow->v6, ctx->skb->data, syndef_ctx_tcp(ctx), &mss);
+	syndef_listener_offer(syn->listener, route, flow->v6, mss, &offer);
+	syndef_cookie_negotiate(seg, &offer, &syn->opt, wants_ecn(ctx),
+				syn->opt.has & SYNDEF_OPT_TIMESTAMP ?
+				syndef_kernel_tcp_clock_ms() : 0);
+	if (seg->has & SYNDEF_OPT_TIMESTAMP)
+		seg->tsval += syndef_kernel_ts_offset(ctx->sn->net, flow);
+	/* A listener ignores cookies unless it believes that it has overflowed. */
+	tcp_synq_overflow(syn->listener);
+}
+
+static void make_gateway_cookie(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+				const struct syndef_route *route, struct syndef_segment *seg)
+{
+	const struct syndef_gateway *gateway = syn->gateway;
+	const struct syndef_flow *flow = &ctx->pkt.flow;
+
+	seg->seq = syndef_cookie_make(&gateway->keys, flow, ctx->pkt.seq,
+				      syndef_cookie_index(flow->v6, &syn->opt),
+				      syndef_gateway_minute(gateway, 0));
+	syndef_cookie_negotiate(seg, syn->remote, &syn->opt, wants_ecn(ctx),
+				syndef_gateway_tcp_clock(gateway));
+	seg->mss = min(seg->mss, syndef_route_mss(route, flow->v6));
+}
+
+enum syndef_counter syndef_challenge_send(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+					  enum syndef_action challenge)
+{
+	enum syndef_counter reason = SYNDEF_C_challenge_cookie + challenge - SYNDEF_ACTION_COOKIE;
+	struct syndef_segment seg = {
+		.ack = ctx->pkt.seq + 1,
+		.window = U16_MAX,
+		.flags = SYNDEF_SYN | SYNDEF_ACK,
+	};
+	struct syndef_route route;
+	int err;
+
+	BUILD_BUG_ON(SYNDEF_C_challenge_reset - SYNDEF_C_challenge_cookie !=
+		     SYNDEF_ACTION_RESET - SYNDEF_ACTION_COOKIE);
+	err = syndef_route_back(ctx, syn->listener, false, &route);
+	if (unlikely(err))
+		return err == -EADDRNOTAVAIL ? SYNDEF_C_drop_martian : SYNDEF_C_drop_send_failed;
+	if (syndef_ctx_passive(ctx))
+		goto out;
+
+	seg.ttl = syndef_route_ttl(ctx, &route);
+	if (syn->listener)
+		syndef_listener_headers(syn->listener, ctx, &seg);
+	if (challenge == SYNDEF_ACTION_PROBE) {
+		make_probe(ctx, &seg);
+	} else if (challenge == SYNDEF_ACTION_RESET) {
+		make_reset(ctx, &route, &seg);
+	} else {
+		syndef_expect(&ctx->sn->cookies_until, SYNDEF_COOKIE_LIFE);
+		if (syn->gateway)
+			make_gateway_cookie(ctx, syn, &route, &seg);
+		else
+			make_cookie(ctx, syn, &route, &seg);
+	}
+	if (!syndef_reply_send(ctx, &route, &seg))
+		reason = SYNDEF_C_drop_send_failed;
+out:
+	syndef_route_put(&route);
+	return reason;
+}
+
+/* For a RST. The note lets the resent SYN in even if the known table cannot. */
+bool syndef_challenge_probe_answered(struct syndef_ctx *ctx)
+{
+	struct syndef_net *sn = ctx->sn;
+	u16 quoted = ctx->pkt.seq;
+
+	if (!syndef_expecting(&sn->probes_until))
+		return false;
+	if (quoted != probe_mac(ctx, 0) &&
+	    (quoted != probe_mac(ctx, 1) ||
+	     time_after(jiffies, READ_ONCE(sn->key.turned_at) + KEY_OVERLAP)))
+		return false;
+
+	syndef_note_add(ctx, SYNDEF_NOTE_PROBED, 0);
+	syndef_expect(&sn->proven_until, KEY_PERIOD);
+	syndef_handshake_verified(ctx, SYNDEF_PROOF_PROBE);
+	/* This settles the first SYN; the ACK will settle the second. */
+	syndef_detect(ctx, SYNDEF_DONE, 1);
+	return true;
+}
+
+/* For an ACK that has no socket. If it is the answer, it gets its RST. */
+bool syndef_challenge_reset_answered(struct syndef_ctx *ctx)
+{
+	u32 isn = ctx->pkt.seq - 1, ours = ctx->pkt.ack - 1;
+
+	if (!syndef_expecting(&ctx->sn->resets_until) ||
+	    (ours != mac(ctx, 0, isn) && ours != mac(ctx, 1, isn)))
+		return false;
+
+	/* Data may follow the ACK, and is no second proof. */
+	if (!syndef_note_test(ctx, SYNDEF_NOTE_REFUSED, isn)) {
+		syndef_note_add(ctx, SYNDEF_NOTE_REFUSED, isn);
+		syndef_handshake_verified(ctx, SYNDEF_PROOF_HANDSHAKE);
+		syndef_handshake_count(ctx);
+	}
+	syndef_reply_reset(ctx);
+	return true;
+}
+
+static void count_replying_cpus(struct syndef_net *sn)
+{
+	u32 busy = 0;
+	int i;
+
+	for_each_possible_cpu(i) {
+		struct syndef_cpu *cpu = per_cpu_ptr(sn->cpu, i);
+		u64 replies = READ_ONCE(cpu->counter[SYNDEF_C_challenge_cookie]) +
+			      READ_ONCE(cpu->counter[SYNDEF_C_challenge_probe]) +
+			      READ_ONCE(cpu->counter[SYNDEF_C_challenge_reset]) +
+			      READ_ONCE(cpu->counter[SYNDEF_C_drop_prefix_limit]);
+
+		if (replies != cpu->replies_at_tick) {
+			cpu->replies_at_tick = replies;
+			busy++;
+		}
+	}
+	if (busy && busy != sn->replying_cpus)
+		WRITE_ONCE(sn->replying_cpus, busy);
+}
+
+/* Turn the key, and split each prefix's replies between the CPUs that send any. */
+void syndef_challenge_tick(struct syndef_net *sn)
+{
+	count_replying_cpus(sn);
+	if (time_before(jiffies, sn->key.turned_at + KEY_PERIOD))
+		return;
+	WRITE_ONCE(sn->key.challenge[(sn->key.turn + 1) % 2], get_random_u64());
+	WRITE_ONCE(sn->key.turned_at, jiffies);
+	/* A CPU that sees the new turn with the old key wastes one challenge. */
+	WRITE_ONCE(sn->key.turn, sn->key.turn + 1);
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The gate is at PREROUTING, where a replayed SYN can still go ahead of its
+ * ACK. Its consent is a note, and the backstop at the end of LOCAL_IN drops
+ * any cookie ACK without one: an ACK that NAT or reassembly turned into a
+ * cookie, or that came by a way that the gate does not watch.
+ */
+#include "flows.h"
+#include "gate.h"
+#include "handshake.h"
+#include "listener.h"
+#include "replay.h"
+#include "reply.h"
+#include "scout.h"
+
+static bool intact(const struct syndef_ctx *ctx)
+{
+	return ctx->pkt.fragment || syndef_ctx_checksum_ok(ctx);
+}
+
+/*
+ * The client believes that it is connected, so tell it. It has proved its
+ * address, and the firewall will see its next SYN in the usual way.
+ */
+static enum syndef_counter turn_away(struct syndef_ctx *ctx, enum syndef_path path)
+{
+	if (path == SYNDEF_PATH_UNKNOWN)
+		return SYNDEF_C_cookie_dropped;
+	syndef_note_add(ctx, SYNDEF_NOTE_REFUSED, ctx->pkt.seq - 1);
+	syndef_handshake_verified(ctx, SYNDEF_PROOF_HANDSHAKE);
+	if (ctx->service)
+		syndef_scout_report(ctx->service, path);
+	syndef_reply_reset(ctx);
+	return path == SYNDEF_PATH_FIREWALLED ? SYNDEF_C_cookie_refused : SYNDEF_C_cookie_diverted;
+}
+
+/* Replaying a refused cookie again would drain the user's rate-limit rules. */
+static bool refused_before(struct syndef_ctx *ctx)
+{
+	if (!syndef_note_test(ctx, SYNDEF_NOTE_REFUSED, ctx->pkt.seq - 1))
+		return false;
+	syndef_reply_reset(ctx);
+	return true;
+}
+
+/*
+ * For an ACK that returns one of this kernel's cookies and has no socket.
+ * It may be the stack's own cookie, and then it has been @counted already.
+ * Return SYNDEF_UNTOUCHED if it is not for a listener here.
+ */
+enum syndef_counter syndef_gate_local(struct syndef_ctx *ctx, u16 mss, bool counted)
+{
+	u32 isn = ctx->pkt.seq - 1;
+	enum syndef_path path;
+	struct sock *listener;
+
+	listener = syndef_ctx_bridged(ctx) ? NULL : syndef_listener_find(ctx);
+	if (!listener)
+		return SYNDEF_UNTOUCHED;
+	if (refused_before(ctx))
+		return SYNDEF_C_cookie_refused;
+	/* The stack would drop these, after a replay that the client's next try would repeat. */
+	if (sk_acceptq_is_full(listener) || !intact(ctx))
+		return SYNDEF_C_cookie_dropped;
+
+	if (!syndef_note_test(ctx, SYNDEF_NOTE_ACCEPTED, isn)) {
+		path = syndef_replay_handshake(ctx, listener, mss);
+		/* Namespaces share the keys, so this may be a container's cookie. */
+		if (path == SYNDEF_PATH_FORWARDED)
+			return SYNDEF_UNTOUCHED;
+		if (path != SYNDEF_PATH_LOCAL)
+			return turn_away(ctx, path);
+		syndef_note_add(ctx, SYNDEF_NOTE_ACCEPTED, isn);
+	}
+	/* Behind a gateway, this is the first that the listener hears of cookies. */
+	tcp_synq_overflow(listener);
+	syndef_handshake_verified(ctx, SYNDEF_PROOF_HANDSHAKE);
+	if (!counted)
+		syndef_handshake_count(ctx);
+	return SYNDEF_C_cookie_accepted;
+}
+
+/* For an ACK that returns a protected server's cookie. The gateway has a firewall too. */
+enum syndef_counter syndef_gate_gateway(struct syndef_ctx *ctx, struct syndef_gateway *gateway,
+					u16 mss)
+{
+	u32 isn = ctx->pkt.seq - 1;
+	enum syndef_path path;
+
+	if (syndef_note_test(ctx, SYNDEF_NOTE_ACCEPTED, isn))
+		return SYNDEF_UNTOUCHED;
+	if (refused_before(ctx))
+		return SYNDEF_C_cookie_refused;
+	if (!intact(ctx))
+		return SYNDEF_C_cookie_dropped;
+
+	path = syndef_ctx_bridged(ctx) ? SYNDEF_PATH_FORWARDED :
+					 syndef_replay_handshake(ctx, NULL, mss);
+	if (path == SYNDEF_PATH_FIREWALLED || path == SYNDEF_PATH_UNKNOWN)
+		return turn_away(ctx, path);
+	/* Rules that need to see the whole handshake rule out cookies here. */
+	if (path != SYNDEF_PATH_FORWARDED ||
+	    (!syndef_ctx_bridged(ctx) && !ctx->pkt.fragment &&
+	     syndef_replay_copy(ctx) == SYNDEF_PATH_FIREWALLED)) {
+		WRITE_ONCE(gateway->stateful, true);
+		return turn_away(ctx, SYNDEF_PATH_QUEUED);
+	}
+	syndef_note_add(ctx, SYNDEF_NOTE_ACCEPTED, isn);
+	syndef_flows_admit(ctx);
+	syndef_handshake_verified(ctx, SYNDEF_PROOF_HANDSHAKE);
+	syndef_handshake_count(ctx);
+	return SYNDEF_C_cookie_accepted;
+}
+
+/* For a TCP segment that the firewall has accepted. Return false to drop it. */
+bool syndef_gate_backstop(struct syndef_ctx *ctx)
+{
+	const struct syndef_packet *pkt = &ctx->pkt;
+	enum syndef_socket socket;
+
+	/* The stack may answer it with a cookie of its own. */
+	if (syndef_packet_is_syn(pkt))
+		syndef_note_add(ctx, SYNDEF_NOTE_ACCEPTED, pkt->seq);
+	if (!syndef_packet_is_ack(pkt) || !syndef_gate_cookie(ctx))
+		return true;
+	socket = syndef_socket_find(ctx);
+	return socket >= SYNDEF_SOCKET_AWAITED ||
+	       syndef_note_take(ctx, SYNDEF_NOTE_ACCEPTED, pkt->seq - 1);
+}

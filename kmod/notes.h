@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Short-lived facts about single handshakes. A flood SYN never writes one. */
+#ifndef _SYNDEF_NOTES_H
+#define _SYNDEF_NOTES_H
+
+#include <linux/types.h>
+
+#define SYNDEF_NOTE_SETS	4096
+#define SYNDEF_NOTE_WAYS	8
+
+enum syndef_note {
+	SYNDEF_NOTE_PROBED,	/* this flow answered a probe */
+	SYNDEF_NOTE_ACCEPTED,	/* the firewall accepted this SYN */
+	SYNDEF_NOTE_REFUSED,	/* the firewall refused it */
+};
+
+struct syndef_notes {
+	u64 slot[SYNDEF_NOTE_SETS][SYNDEF_NOTE_WAYS];
+};
+
+struct syndef_ctx;
+
+void syndef_note_add(struct syndef_ctx *ctx, enum syndef_note note, u32 isn);
+bool syndef_note_test(struct syndef_ctx *ctx, enum syndef_note note, u32 isn);
+bool syndef_note_take(struct syndef_ctx *ctx, enum syndef_note note, u32 isn);
+
+#endif /* _SYNDEF_NOTES_H */

@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * In a flood a SYN reaches the stack with proof of its source, or else out
+ * of the unproven budget. Whatever goes wrong with a challenge ends in the
+ * retransmit test, so that nobody is locked out for good.
+ */
+#include <linux/netfilter_bridge.h>
+
+#include "challenge.h"
+#include "compat/kernel.h"
+#include "detect.h"
+#include "listener.h"
+#include "scout.h"
+#include "syn.h"
+
+#define SHED_ANSWER_ONE_IN	128
+#define PEEK_CPUS		8
+
+/* Sources that no route lookup would refuse, or that would pass for IPv4 in our tables. */
+static bool martian(const struct syndef_flow *flow)
+{
+	const struct in6_addr *v6 = &flow->saddr.in6;
+	__be32 v4 = flow->saddr.word[3];
+
+	if (flow->v6)
+		return !flow->saddr.half[0] || ipv6_addr_is_multicast(v6) ||
+		       ipv6_addr_is_multicast(&flow->daddr.in6);
+	return ipv4_is_multicast(v4) || ipv4_is_lbcast(v4) || ipv4_is_zeronet(v4) ||
+	       ipv4_is_loopback(v4);
+}
+
+static bool take_unproven(const struct syndef_ctx *ctx)
+{
+	struct syndef_budget *budget = &ctx->cover->unproven;
+	u32 rate = syndef_knob(ctx->sn, unproven_limit);
+
+	return ctx->explain ? syndef_budget_left(budget, rate, SYNDEF_BURST) :
+			      syndef_budget_take(budget, rate, 1, SYNDEF_BURST);
+}
+
+static enum syndef_counter pass_unproven(const struct syndef_ctx *ctx, enum syndef_counter reason)
+{
+	return take_unproven(ctx) ? reason : SYNDEF_C_drop_unproven_limit;
+}
+
+/*
+ * A multiqueue card brings a flow's SYNs to one CPU. Without one, the first
+ * SYN may have gone to another, and on a small machine we go and look.
+ */
+static bool seen_elsewhere(const struct syndef_ctx *ctx, u32 line, u64 bits, u64 step)
+{
+	int cpu;
+
+	if (num_online_cpus() == 1 || num_online_cpus() > PEEK_CPUS ||
+	    skb_rx_queue_recorded(ctx->skb))
+		return false;
+	for_each_online_cpu(cpu)
+		if (cpu != smp_processor_id() &&
+		    syndef_retry_test(&per_cpu_ptr(ctx->sn->cpu, cpu)->retries[line], bits, step))
+			return true;
+	return false;
+}
+
+/* Also remembers this SYN, for the next time. */
+static bool retransmitted(struct syndef_ctx *ctx, struct syndef_syn *syn)
+{
+	u64 hash, bits, step;
+	u32 line;
+
+	if (syn->asked || ctx->explain)
+		return syn->retransmitted;
+	hash = syndef_ctx_hash(ctx) + ctx->pkt.seq * ctx->sn->key.mix[0];
+	line = reciprocal_scale(hash, ctx->sn->retry_lines);
+	bits = syndef_retry_bits(hash);
+	step = get_jiffies_64() / (HZ / SYNDEF_RETRY_HZ);
+	syn->asked = true;
+	syn->retransmitted = syndef_retry_test(&ctx->cpu->retries[line], bits, step) ||
+			     seen_elsewhere(ctx, line, bits, step);
+	syndef_retry_add(&ctx->cpu->retries[line], bits, step);
+	return syn->retransmitted;
+}
+
+static bool pass_retransmitted(struct syndef_ctx *ctx, struct syndef_syn *syn)
+{
+	if (!retransmitted(ctx, syn) || !take_unproven(ctx))
+		return false;
+	/* One client, two SYNs: settle the first, or clients would keep the attack going. */
+	syndef_detect(ctx, SYNDEF_DONE, 1);
+	return true;
+}
+
+static bool shed(struct syndef_ctx *ctx, struct syndef_syn *syn)
+{
+	return syndef_shed_match(&ctx->cover->shed, &ctx->pkt, syn->opt.layout) &&
+	       syndef_knob(ctx->sn, shed) && !retransmitted(ctx, syn) &&
+	       (ctx->explain || ++ctx->cpu->shed_count % SHED_ANSWER_ONE_IN);
+}
+
+static enum syndef_path locate(struct syndef_ctx *ctx, struct syndef_syn *syn)
+{
+	enum syndef_path path;
+
+	syn->gateway = syndef_gateway_find(&ctx->sn->gateways, &ctx->pkt.flow);
+	if (syn->gateway) {
+		if (syndef_gateway_stale(syn->gateway))
+			return SYNDEF_PATH_STALE_KEYS;
+		syn->remote = syndef_gateway_listener(syn->gateway, ctx->pkt.flow.dport);
+		return syn->remote ? SYNDEF_PATH_GATEWAY : SYNDEF_PATH_CLOSED;
+	}
+
+	path = syndef_scout(ctx);
+	if (path == SYNDEF_PATH_LOCAL) {
+		syn->listener = syndef_listener_find(ctx);
+		if (syn->listener)
+			return READ_ONCE(ctx->sn->net->ipv4.sysctl_tcp_syncookies) ?
+			       path : SYNDEF_PATH_NO_SYNCOOKIES;
+		path = SYNDEF_PATH_CLOSED;
+	}
+	if ((path == SYNDEF_PATH_CLOSED || path == SYNDEF_PATH_UNKNOWN) &&
+	    retransmitted(ctx, syn) && syndef_scout_translated(ctx))
+		return SYNDEF_PATH_TRANSLATED;
+	return path;
+}
+
+/* A bridge's own input chain comes after us and is not replayed. */
+static bool bridge_filters(const struct syndef_ctx *ctx)
+{
+#ifdef CONFIG_NETFILTER_FAMILY_BRIDGE
+	return unlikely(syndef_bridge_info(ctx->skb)) &&
+	       rcu_access_pointer(ctx->sn->net->nf.hooks_bridge[NF_BR_LOCAL_IN]);
+#else
+	return false;
+#endif
+}
+
+/* Whether this service can be given cookies at all. */
+static bool service_takes_cookies(const struct syndef_ctx *ctx, const struct syndef_syn *syn)
+{
+	if (!READ_ONCE(ctx->sn->guarded) && !syndef_ctx_passive(ctx))
+		return false;
+	if (ctx->path == SYNDEF_PATH_GATEWAY)
+		return !(syn->remote->flags & SYNDEF_LISTENER_NO_COOKIE) &&
+		       !READ_ONCE(syn->gateway->stateful);
+	return ctx->path == SYNDEF_PATH_LOCAL && (ctx->service || syndef_ctx_passive(ctx)) &&
+	       !syndef_listener_filters(syn->listener) && !bridge_filters(ctx) &&
+	       syndef_kernel_has_ts_offset(ctx->sn->net, ctx->pkt.flow.v6);
+}
+
+/* Choose the service's challenge, and leave the choice where "services" shows it. */
+static enum syndef_action choose(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+				 enum syndef_action wanted)
+{
+	struct syndef_service *service = ctx->service;
+	enum syndef_action challenge = wanted;
+
+	if (ctx->path == SYNDEF_PATH_CLOSED || ctx->path == SYNDEF_PATH_UNKNOWN ||
+	    ctx->path == SYNDEF_PATH_FIREWALLED)
+		challenge = SYNDEF_ACTION_RETRANSMIT;	/* any reply would make it look open */
+	else if (wanted > SYNDEF_ACTION_COOKIE)
+		ctx->path = SYNDEF_PATH_CONFIGURED;
+	else
+		challenge = service_takes_cookies(ctx, syn) ? SYNDEF_ACTION_COOKIE :
+							      SYNDEF_ACTION_PROBE;
+
+	if (service && !ctx->explain &&
+	    unlikely(READ_ONCE(service->challenge) != challenge ||
+		     READ_ONCE(service->why) != ctx->path)) {
+		WRITE_ONCE(service->challenge, challenge);
+		WRITE_ONCE(service->why, ctx->path);
+	}
+	return challenge;
+}
+
+/* Whether a cookie would lose something that the stack keeps. */
+static bool needs_stack(const struct syndef_ctx *ctx, const struct syndef_syn *syn)
+{
+	bool v6 = ctx->pkt.flow.v6;
+
+	return ctx->pkt.thoff != syndef_ip_len(v6) || syn->opt.has & SYNDEF_OPT_JOIN ||
+	       (syn->opt.mss && syn->opt.mss < syndef_cookie_mss(v6, 0));
+}
+
+static enum syndef_counter reply(struct syndef_ctx *ctx, struct syndef_syn *syn,
+				 enum syndef_action challenge)
+{
+	enum syndef_counter reason;
+
+	/* Firewalls eat probes, and routing by marks can send any reply astray. */
+	if ((challenge == SYNDEF_ACTION_PROBE ||
+	     !syndef_route_plain(ctx->sn->net, ctx->pkt.flow.v6)) && pass_retransmitted(ctx, syn))
+		return SYNDEF_C_pass_retransmit;
+
+	reason = syndef_challenge_limit(ctx, false);
+	if (unlikely(reason == SYNDEF_C_drop_reply_limit) && retransmitted(ctx, syn))
+		reason = syndef_challenge_limit(ctx, true);
+	if (likely(reason == SYNDEF_UNTOUCHED))
+		reason = syndef_challenge_send(ctx, syn, challenge);
+	if (unlikely(reason >= SYNDEF_CHALLENGED_END) && reason != SYNDEF_C_drop_martian &&
+	    ctx->skb && pass_retransmitted(ctx, syn))
+		return SYNDEF_C_pass_retransmit;
+	return reason;
+}
+
+static enum syndef_counter challenge(struct syndef_ctx *ctx, struct syndef_syn *syn,
+				     enum syndef_action wanted)
+{
+	enum syndef_action action;
+
+	ctx->path = locate(ctx, syn);
+	action = choose(ctx, syn, wanted);
+	if (ctx->path == SYNDEF_PATH_FIREWALLED)
+		return SYNDEF_C_drop_firewall;
+	if (wanted == SYNDEF_ACTION_COOKIE && !syn->listener && !syn->gateway)
+		return SYNDEF_C_pass_unprotected;
+
+	/* We cannot sign a reply. Where we can see the keys, they decide. */
+	if (syn->listener ? syndef_listener_signs(syn->listener, &ctx->pkt.flow) :
+			    syn->opt.has & SYNDEF_OPT_SIGNED)
+		return pass_unproven(ctx, SYNDEF_C_pass_signed);
+	if (unlikely(syn->opt.has & SYNDEF_OPT_SIGNED))
+		return SYNDEF_C_drop_signature;
+
+	if (action == SYNDEF_ACTION_RETRANSMIT || unlikely(syn->opt.has & SYNDEF_OPT_BROKEN)) {
+		if (!retransmitted(ctx, syn))
+			return SYNDEF_C_challenge_retransmit;
+		return pass_retransmitted(ctx, syn) ? SYNDEF_C_pass_retransmit :
+						      SYNDEF_C_drop_unproven_limit;
+	}
+	/* If a forger spends this address's passes, a reset would never let its owner in. */
+	if (action == SYNDEF_ACTION_RESET ? syn->spent : unlikely(needs_stack(ctx, syn)))
+		action = SYNDEF_ACTION_PROBE;
+
+	if (action == SYNDEF_ACTION_COOKIE && syn->listener) {
+		if (unlikely(syndef_socket_find(ctx))) {
+			if (take_unproven(ctx))
+				return SYNDEF_C_pass_existing;
+			action = SYNDEF_ACTION_PROBE;
+		} else if (unlikely(sk_acceptq_is_full(syn->listener))) {
+			return SYNDEF_C_drop_accept_queue;
+		}
+	}
+	return reply(ctx, syn, action);
+}
+
+static enum syndef_counter mitigate(struct syndef_ctx *ctx, enum syndef_action wanted)
+{
+	const struct syndef_packet *pkt = &ctx->pkt;
+	struct syndef_net *sn = ctx->sn;
+	enum syndef_standing standing;
+	struct syndef_syn syn = {};
+
+	if (unlikely(martian(&pkt->flow)))
+		return SYNDEF_C_drop_martian;
+	standing = syndef_known_take(&sn->known, syndef_ctx_client(ctx), syndef_seconds(),
+				     !ctx->explain);
+	if (standing == SYNDEF_TRUSTED)
+		return SYNDEF_C_pass_known;
+	if (syndef_expecting(&sn->proven_until) && !ctx->explain &&
+	    syndef_note_take(ctx, SYNDEF_NOTE_PROBED, 0))
+		return SYNDEF_C_pass_proven;
+	syn.spent = standing == SYNDEF_SPENT;
+	if (unlikely(syn.spent))
+		syndef_count(ctx, SYNDEF_C_known_spent);
+	if (unlikely(pkt->fragment))
+		return pass_unproven(ctx, SYNDEF_C_pass_fragment);
+	if (unlikely(pkt->len != syndef_ip_len(pkt->flow.v6) + pkt->thlen))
+		syndef_count(ctx, SYNDEF_C_syn_unusual);
+
+	syndef_options_parse(&syn.opt, syndef_ctx_tcp(ctx), pkt->thlen);
+	if (unlikely(syn.opt.has & SYNDEF_OPT_BROKEN))
+		syndef_count(ctx, SYNDEF_C_malformed);
+	if (shed(ctx, &syn))
+		return SYNDEF_C_drop_shed;
+	if (!syndef_ctx_checksum_ok(ctx))
+		return SYNDEF_C_drop_checksum;
+	return challenge(ctx, &syn, wanted ?: syndef_knob(sn, challenge));
+}
+
+static enum syndef_counter judge(struct syndef_ctx *ctx)
+{
+	enum syndef_action action = syndef_ctx_policy(ctx);
+	enum syndef_counter reason;
+
+	if (action == SYNDEF_ACTION_PASS)
+		return SYNDEF_C_pass_policy;
+	if (action == SYNDEF_ACTION_DROP)
+		return SYNDEF_C_drop_policy;
+
+	syndef_service_lookup(ctx);
+	if (!ctx->explain)
+		syndef_detect(ctx, SYNDEF_SYNS, 1);
+	if (!ctx->cover)
+		return SYNDEF_C_pass_idle;
+	if (ctx->explain || likely(ctx->cpu->sample_countdown--))
+		return mitigate(ctx, action);
+
+	ctx->cpu->sample_countdown = SYNDEF_SAMPLE_PERIOD - 1;
+	syndef_sample_take(ctx);
+	reason = mitigate(ctx, action);
+	syndef_sample_finish(ctx, reason);
+	return reason;
+}
+
+/* Return the reason for the verdict. Any reply has been sent. */
+enum syndef_counter syndef_syn_judge(struct syndef_ctx *ctx)
+{
+	enum syndef_counter reason = judge(ctx);
+
+	if (likely(ctx->mode != SYNDEF_MODE_OBSERVE) || reason < SYNDEF_PASSED_END)
+		return reason;
+	return reason < SYNDEF_CHALLENGED_END ? SYNDEF_C_would_challenge : SYNDEF_C_would_drop;
+}
