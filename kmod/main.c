@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "compat/kernel.h"
+#include "conntrack.h"
+#include "netlink.h"
+#include "secrets.h"
+#include "sysctl.h"
+
+static int __init syndef_init(void)
+{
+	int err;
+
+	syndef_kernel_init();
+	err = syndef_conntrack_init();
+	if (err)
+		return err;
+	err = syndef_nets_init();
+	if (err)
+		goto err_nets;
+	err = syndef_secrets_init();
+	if (err)
+		goto err_secrets;
+	err = syndef_sysctl_start();
+	if (err)
+		goto err_start;
+	err = syndef_netlink_init();
+	if (err)
+		goto err_start;
+	return 0;
+
+err_start:
+	syndef_secrets_exit();
+err_secrets:
+	syndef_nets_exit();
+err_nets:
+	syndef_conntrack_exit();
+	return err;
+}
+
+static void __exit syndef_exit(void)
+{
+	syndef_netlink_exit();
+	syndef_secrets_exit();
+	syndef_nets_exit();
+	syndef_conntrack_exit();
+}
+
+module_init(syndef_init);
+module_exit(syndef_exit);
+MODULE_DESCRIPTION("SYN flood defender");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(SYNDEF_VERSION);
