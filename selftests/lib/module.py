@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Loading and unloading the module, and reading the kernel's log."""
+
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+TOP = Path(__file__).resolve().parents[2]
+CTL = str(TOP / "tools/syndefctl/syndefctl")
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_FINIT_MODULE, _DELETE_MODULE = 313, 176
+_loaded_with = ""
+
+
+def checked(result):
+    if result < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+def loaded():
+    return os.path.exists("/sys/module/syndef")
+
+
+def load(parameters=""):
+    global _loaded_with
+    if "syndef_guest" not in Path("/proc/cmdline").read_text():
+        raise RuntimeError("the module is loaded only in a test guest")
+    if not os.path.exists("/proc/net/if_inet6"):
+        subprocess.run(["modprobe", "ipv6"], check=True)
+    with open(os.environ["SYNDEF_KO"], "rb") as image:
+        checked(_libc.syscall(_FINIT_MODULE, image.fileno(), parameters.encode(), 0))
+    _loaded_with = parameters
+
+
+def unload():
+    checked(_libc.syscall(_DELETE_MODULE, b"syndef", 0))
+
+
+def ensure(wanted, parameters=""):
+    if loaded() and (not wanted or parameters != _loaded_with):
+        unload()
+    if wanted and not loaded():
+        load(parameters)
+
+
+def debugfs():
+    path = Path("/sys/kernel/debug")
+    if path.exists() and not path.is_mount():
+        subprocess.run(["mount", "-t", "debugfs", "none", path], check=True)
+    return path
+
+
+def scan_for_leaks():
+    """On a kernel with kmemleak. The guest runner fails on what it logs."""
+    if os.environ["SYNDEF_KERNEL"] == "debug":
+        kmemleak = debugfs() / "kmemleak"
+        for _ in range(2):
+            kmemleak.write_text("scan")
+        if leaks := kmemleak.read_text():
+            raise RuntimeError(leaks)
+
+
+class Log:
+    """The module's log lines from now on."""
+
+    def __init__(self):
+        self.fd = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
+        os.lseek(self.fd, 0, os.SEEK_END)
+        self.seen = []
+
+    def __del__(self):
+        os.close(self.fd)
+
+    def lines(self, word=""):
+        try:
+            while True:
+                self.seen.append(os.read(self.fd, 8192).decode().split(";", 1)[1].strip())
+        except BlockingIOError:
+            return [line for line in self.seen if line.startswith("syndef:") and word in line]

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A throwaway network namespace, and syndef's files in it."""
+
+import ctypes
+import itertools
+import os
+import socket
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+from . import module
+from .harness import defer
+
+_libc = ctypes.CDLL(None, use_errno=True)
+_CLONE_NEWNET = 0x40000000
+_names = itertools.count()
+
+
+def _setns(fd):
+    module.checked(_libc.setns(fd, _CLONE_NEWNET))
+
+
+def stop(process):
+    process.terminate()
+    process.communicate()
+
+
+class Netns:
+    """Code under "with ns:" runs inside it. With initial=True it is the guest's own."""
+
+    def __init__(self, initial=False):
+        self.name = f"t{os.getpid()}-{next(_names)}"
+        self.outer = []
+        how = ["attach", self.name, "1"] if initial else ["add", self.name]
+        subprocess.run(["ip", "netns", *how], check=True)
+        self.fd = os.open(f"/run/netns/{self.name}", os.O_RDONLY)
+        self.deletion = defer(self._delete)
+        self.sysctl("ipv6/conf/default/accept_dad", 0)
+
+    def _delete(self):
+        os.close(self.fd)
+        subprocess.run(["ip", "netns", "del", self.name], check=True)
+
+    def __enter__(self):
+        self.outer.append(os.open("/proc/thread-self/ns/net", os.O_RDONLY))
+        _setns(self.fd)
+        return self
+
+    def __exit__(self, *_):
+        _setns(self.outer[-1])
+        os.close(self.outer.pop())
+
+    def run(self, *argv, check=True, **options):
+        """Run a program to its end, and return its CompletedProcess."""
+        with self:
+            done = subprocess.run(list(map(str, argv)), capture_output=True, text=True, **options)
+        if check and done.returncode:
+            raise RuntimeError(f"{argv} {options.get('input', '')}: {done.stderr}{done.stdout}")
+        return done
+
+    def start(self, *argv, **options):
+        """Start a program that is ended with the test."""
+        with self:
+            process = subprocess.Popen(list(map(str, argv)), text=True, **options)
+        defer(lambda: process.poll() is None and stop(process))
+        return process
+
+    def ip(self, commands):
+        return self.run("ip", "-batch", "-", input=commands + "\n").stdout
+
+    def nft(self, rules):
+        return self.run("nft", "-f", "-", input=rules + "\n").stdout
+
+    def ctl(self, *argv, **options):
+        return self.run(module.CTL, *argv, **options)
+
+    def socket(self, *arguments):
+        with self:
+            sock = socket.socket(*arguments)
+        defer(sock.close)
+        return sock
+
+    def read(self, path):
+        with self:
+            return Path(path).read_text()
+
+    def sysctl(self, name, value=None):
+        """Read or write a file under /proc/sys/net."""
+        if value is None:
+            return self.read("/proc/sys/net/" + name).strip()
+        with self, open("/proc/sys/net/" + name, "wb", buffering=0) as file:
+            return file.write(f"{value}\n".encode())
+
+    def set(self, **knobs):
+        """Set syndef's knobs. In a control run this does nothing."""
+        for name, value in knobs.items() if module.loaded() else ():
+            self.sysctl("syndef/" + name, value)
+
+    def proc(self, name):
+        return self.read("/proc/thread-self/net/" + name)
+
+    def status(self):
+        return dict(line.split(" ", 1) for line in self.proc("syndef/status").splitlines())
+
+    def stats(self):
+        """A Counter, so that two readings can be subtracted. Empty in a control run."""
+        lines = self.proc("syndef/stats").splitlines() if module.loaded() else ()
+        return Counter({name: int(value) for name, value in map(str.split, lines)})
+
+    def table(self, name):
+        head, *rows = map(str.split, self.proc("syndef/" + name).splitlines())
+        return [dict(zip(head, row, strict=True)) for row in rows]
+
+    def snmp(self):
+        """The stack's own TCP counters, such as InSegs and SyncookiesRecv."""
+        lines = (self.proc("snmp") + self.proc("netstat")).splitlines()
+        tcp = [line.split()[1:] for line in lines if line.startswith("Tcp")]
+        pairs = zip(tcp[0] + tcp[2], tcp[1] + tcp[3], strict=True)
+        return Counter({name: int(value) for name, value in pairs})
+
+    def conntrack_count(self):
+        return int(self.sysctl("netfilter/nf_conntrack_count"))
+
+    def packets(self, link):
+        """How many a link has received and sent."""
+        for line in self.proc("dev").splitlines():
+            name, _, numbers = line.partition(":")
+            if name.strip() == link:
+                return int(numbers.split()[1]), int(numbers.split()[9])
+        raise KeyError(link)
