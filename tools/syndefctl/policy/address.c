@@ -19,7 +19,8 @@ static bool parse_padded(const char *string, struct number *number)
 	for (int i = 0; i < 4; i++, string += 4) {
 		u32 byte = strtoul(string, NULL, 10);
 
-		if (strspn(string, "0123456789") != 3 || byte > U8_MAX || (i < 3 && string[3] != '.'))
+		if (strspn(string, "0123456789") != 3 || byte > U8_MAX ||
+		    (i < 3 && string[3] != '.'))
 			return false;
 		number->low = number->low << 8 | byte;
 	}
@@ -34,10 +35,8 @@ static bool parse_address(const char *string, struct number *number, bool *v6)
 	*v6 = strchr(string, ':');
 	if (inet_pton(*v6 ? AF_INET6 : AF_INET, string, bytes) != 1)
 		return parse_padded(string, number);
-	if (*v6)
-		*number = (struct number){ get_unaligned_be64(bytes), get_unaligned_be64(bytes + 8) };
-	else
-		number->low = get_unaligned_be32(bytes);
+	number->high = *v6 ? get_unaligned_be64(bytes) : 0;
+	number->low = *v6 ? get_unaligned_be64(bytes + 8) : get_unaligned_be32(bytes);
 	return true;
 }
 

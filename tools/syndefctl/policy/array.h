@@ -8,7 +8,7 @@
 
 #include "../fail.h"
 
-#define ARRAY(type) struct { type *at; size_t count, room; }
+#define DECLARE_ARRAY(name, type) struct { typeof(type) *at; size_t count, room; } name
 
 static inline void *array_make_room(void *at, size_t *room, size_t wanted, size_t size)
 {
@@ -18,14 +18,19 @@ static inline void *array_make_room(void *at, size_t *room, size_t wanted, size_
 	return xreallocarray(at, *room, size);
 }
 
+#define array_reserve(array, n) \
+	((array)->at = array_make_room((array)->at, &(array)->room, (array)->count + (n), \
+				       sizeof(*(array)->at)))
+
 /* Add @n zeroed elements and return the first. Pointers to older ones go stale. */
 #define array_extend(array, n) ({							\
 	__auto_type array_ = (array);							\
-	size_t n_ = (n), size_ = sizeof(*array_->at);					\
+	size_t n_ = (n);								\
 											\
+	array_reserve(array_, n_);							\
+	memset(array_->at + array_->count, 0, n_ * sizeof(*array_->at));		\
 	array_->count += n_;								\
-	array_->at = array_make_room(array_->at, &array_->room, array_->count, size_);	\
-	(typeof(array_->at))memset(array_->at + array_->count - n_, 0, n_ * size_);	\
+	array_->at + array_->count - n_;						\
 })
 
 #define array_add(array) array_extend(array, 1)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
-#include <json.h>
+#include <json-c/json.h>
 
 #include "blocklist.h"
 
@@ -59,7 +59,8 @@ static bool read_json(struct list *list, const char *line)
 	if (cidr)
 		ok = add_field(list, cidr);
 	else if (!type || strcmp(type, "metadata"))
-		ok = text_expected(&list->text, "one JSON object with a \"cidr\" on each line", line);
+		ok = text_expected(&list->text, "one JSON object with a \"cidr\" on each line",
+				   line);
 	json_object_put(object);
 	return ok;
 }
@@ -156,7 +157,7 @@ static bool is_block(char **fields, size_t count, struct prefix *prefix)
 	return true;
 }
 
-static bool ambiguous(struct list *list, char **fields, char joint, const char *otherwise)
+static bool refuse_to_guess(struct list *list, char **fields, char joint, const char *otherwise)
 {
 	return text_error(&list->text, "'%s %s' is ambiguous: write %s%c%s, or else %s", fields[0],
 			  fields[1], fields[0], joint, fields[1], otherwise);
@@ -171,14 +172,14 @@ static bool check_columns(struct list *list, char **fields, size_t count, struct
 		if (!strcmp(fields[0], "0.0.0.0") || !strcmp(fields[0], "127.0.0.1"))
 			return text_expected(&list->text, "addresses, not a hosts file", fields[1]);
 		return !could_be_length(fields[1], &first) ||
-		       ambiguous(list, fields, '/', "put '#' before the number");
+		       refuse_to_guess(list, fields, '/', "put '#' before the number");
 	}
 	if (strpbrk(fields[1], "/-") || (count > 2 && is_address(fields[2], &third)))
 		return true;
 	if (!strncmp(fields[1], "255.", strlen("255.")) || !strncmp(fields[1], "0.", strlen("0.")))
 		return text_expected(&list->text, "ADDRESS/LENGTH, not a separate mask", fields[1]);
 	return first.v6 != second.v6 || !number_less(first.span.first, second.span.first) ||
-	       ambiguous(list, fields, '-', "one address a line");
+	       refuse_to_guess(list, fields, '-', "one address a line");
 }
 
 /* The addresses at the start of a line count. Whatever follows them describes them. */
@@ -192,6 +193,10 @@ static bool read_fields(struct list *list, char **fields, size_t count)
 		if (!check_columns(list, fields, count, first))
 			return false;
 	}
+	for (size_t i = 1; i < count && !resembles_address(fields[0]); i++)
+		if (is_address(fields[i], &first))
+			return text_expected(&list->text, "the address in the first column",
+					     fields[0]);
 	for (size_t i = 0; i < count && (!i || resembles_address(fields[i])); i++)
 		if (!add_field(list, fields[i]))
 			return false;
@@ -214,7 +219,7 @@ static bool read_ipset(struct list *list, char *line)
 
 static void read_entries(struct list *list, char *line)
 {
-	ARRAY(char *) fields = {};
+	DECLARE_ARRAY(fields, char *) = {};
 	char *rest;
 
 	join_ranges(line);

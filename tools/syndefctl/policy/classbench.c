@@ -8,7 +8,17 @@
 
 #define RULE_EXPECTED "a rule like '@192.0.2.0/24 0.0.0.0/0 0 : 65535 80 : 80 0x06/0xFF'"
 
-enum { SOURCE, DESTINATION, SPORT_LOW, SPORT_HIGH, DPORT_LOW, DPORT_HIGH, PROTOCOL, FLAGS, COLUMNS };
+enum {
+	SOURCE,
+	DESTINATION,
+	SPORT_LOW,
+	SPORT_HIGH,
+	DPORT_LOW,
+	DPORT_HIGH,
+	PROTOCOL,
+	FLAGS,
+	COLUMNS
+};
 
 struct masked {
 	u32 value, mask;
@@ -39,7 +49,8 @@ static bool split_row(char *line, struct filter_row *row)
 	char *rest;
 
 	for (int i = 0; i < COLUMNS; i++)
-		row->columns[i] = strtok_r(i ? NULL : line + 1, i < SPORT_LOW ? " \t" : " \t:", &rest);
+		row->columns[i] =
+			strtok_r(i ? NULL : line + 1, i < SPORT_LOW ? " \t" : " \t:", &rest);
 	return *line == '@' && row->columns[PROTOCOL] && !strtok_r(NULL, TEXT_SPACE, &rest);
 }
 
@@ -57,7 +68,8 @@ static bool parse_row(struct text *text, struct filter_row *row)
 		if (!parse_decimal(row->columns[i], U16_MAX, &row->ports[i - SPORT_LOW]))
 			return text_expected(text, "a port from 0 to 65535", row->columns[i]);
 	return parse_masked(text, row->columns[PROTOCOL], U8_MAX, &row->protocol) &&
-	       (!row->columns[FLAGS] || parse_masked(text, row->columns[FLAGS], U16_MAX, &row->flags));
+	       (!row->columns[FLAGS] ||
+		parse_masked(text, row->columns[FLAGS], U16_MAX, &row->flags));
 }
 
 static void write_ports(FILE *out, const char *keyword, const u32 *range)
@@ -71,24 +83,23 @@ static void write_ports(FILE *out, const char *keyword, const u32 *range)
 /* Returns NULL, or why the row cannot be expressed. */
 static const char *write_protocol(FILE *out, struct masked protocol, struct masked flags)
 {
+	bool tcp = protocol.value == IPPROTO_TCP;
+
 	if (protocol.mask && protocol.mask != U8_MAX)
 		return "the protocol has a partial mask";
-	if (flags.mask & U8_MAX ||
-	    (flags.mask && protocol.value != IPPROTO_TCP && protocol.value != IPPROTO_ICMP))
+	if (flags.mask & U8_MAX || (flags.mask && !tcp && protocol.value != IPPROTO_ICMP))
 		return "the flags are neither TCP's nor an ICMP type";
+	/* That is what a rule sees by default. */
+	if (tcp && flags.value >> 8 == SYNDEF_SYN && flags.mask >> 8 == (SYNDEF_SYN | SYNDEF_ACK))
+		return NULL;
 
 	if (!protocol.mask)
 		fputs(" proto any", out);
-	else if (protocol.value == IPPROTO_UDP)
-		fputs(" proto udp", out);
-	else if (protocol.value != IPPROTO_TCP)
-		fprintf(out, " proto %u", protocol.value);
-	else if (flags.value >> 8 == SYNDEF_SYN && flags.mask >> 8 == (SYNDEF_SYN | SYNDEF_ACK))
-		return NULL;
+	else if (tcp || protocol.value == IPPROTO_UDP)
+		fputs(tcp ? " proto tcp" : " proto udp", out);
 	else
-		fputs(" proto tcp", out);
-
-	if (protocol.value == IPPROTO_TCP)
+		fprintf(out, " proto %u", protocol.value);
+	if (tcp)
 		import_flags(out, flags.value >> 8, flags.mask >> 8);
 	else if (flags.mask)
 		fprintf(out, " filter \"icmp[0] & %#x = %u\"", flags.mask >> 8, flags.value >> 8);

@@ -7,7 +7,8 @@
 #include "import.h"
 #include "module.h"
 
-#define MAX_UNUSED_WARNINGS 20
+#define MAX_UNUSED_WARNINGS	20
+#define SLOW_WORK		2048	/* steps that cost more than answering the SYN */
 
 static const char *plural(size_t count)
 {
@@ -30,8 +31,9 @@ static const char *file_argument(const char *command, int count, char **argument
 static void warn_unused(const struct policy *policy, const struct rule *rule)
 {
 	if (rule->covered_by)
-		complain("%s:%u: warning: never reached, as line %u matches first: %s", policy->name,
-			 rule->line, rule->covered_by->line, excerpt(rule->text).text);
+		complain("%s:%u: warning: never reached, as line %u matches first: %s",
+			 policy->name, rule->line, rule->covered_by->line,
+			 excerpt(rule->text).text);
 	else
 		complain("%s:%u: warning: matches nothing, as its lists stand: %s", policy->name,
 			 rule->line, excerpt(rule->text).text);
@@ -47,12 +49,25 @@ static void report_text(const struct policy *policy, const struct compiled *comp
 	if (loaded && unused > MAX_UNUSED_WARNINGS)
 		complain("%s: warning: 'syndefctl policy check' lists %zu more such rules",
 			 policy->name, unused - MAX_UNUSED_WARNINGS);
+	if (compiled->tree.work > SLOW_WORK)
+		complain("%s: warning: one packet can take %u steps, as many rules overlap; %s",
+			 policy->name, compiled->tree.work, "see COST in syndef-policy(5)");
 	printf("%s: %s %s rule%s", policy->name, loaded ? "loaded" : "valid, with",
 	       count_words(policy->rules.count).text, plural(policy->rules.count));
 	if (unused)
 		printf(" (%s unused)", count_words(unused).text);
 	printf(" and %s prefix%s, in %s KiB\n", count_words(policy->prefixes).text,
 	       policy->prefixes == 1 ? "" : "es", count_words((compiled->size + 1023) / 1024).text);
+}
+
+static u32 largest_leaf(const struct syndef_tree *tree)
+{
+	u32 largest = !!syndef_tree_count(tree, SYNDEF_SECTION_BOXES);
+
+	for (u32 i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_NODES); i++)
+		if (!tree->nodes[i].depth)
+			largest = max(largest, tree->nodes[i].last + 1);
+	return largest;
 }
 
 static void report_json(const struct policy *policy, const struct compiled *compiled)
@@ -64,6 +79,7 @@ static void report_json(const struct policy *policy, const struct compiled *comp
 	put_number(report, "prefixes", policy->prefixes);
 	put_number(report, "bytes", compiled->size);
 	put_number(report, "max_steps", compiled->tree.work);
+	put_number(report, "largest_leaf", largest_leaf(&compiled->tree));
 	unused = put_array(report, "unused");
 	array_for_each(rule, &policy->rules) {
 		json_object *entry;
@@ -136,7 +152,8 @@ static void show_text(const struct listing *listing)
 		const struct syndef_policy_rule *rule = &listing->rules[i];
 
 		printf("%6u %15s  %s\n", rule->line,
-		       rule->flags & SYNDEF_RULE_UNUSED ? "unused" : count_words(listing->hits[i]).text,
+		       rule->flags & SYNDEF_RULE_UNUSED ? "unused" :
+							  count_words(listing->hits[i]).text,
 		       listing->text + rule->text);
 	}
 }
@@ -192,8 +209,8 @@ static const char *import_arguments(int argc, char **argv, struct import_options
 		else if (option == 'a')
 			options->action = action_argument(optarg);
 		else
-			fail_usage("'policy import' takes --table NAME, --chain NAME and %s, not '%s'",
-				   "--action ACTION", argv[optind - 1]);
+			fail_usage("expected --table, --chain or --action and a value, found '%s'",
+				   argv[optind - 1]);
 	}
 	return file_argument(argv[0], argc - optind, argv + optind);
 }
@@ -227,8 +244,11 @@ int cmd_policy(int argc, char **argv)
 		int (*run)(int argc, char **argv);
 		bool json;
 	} verbs[] = {
-		{ "load", run_load, true }, { "check", run_check, true }, { "show", run_show, true },
-		{ "flush", run_flush, false }, { "import", run_import, false },
+		{ "load", run_load, true },
+		{ "check", run_check, true },
+		{ "show", run_show, true },
+		{ "flush", run_flush, false },
+		{ "import", run_import, false },
 	};
 
 	if (argc == 1)
@@ -249,8 +269,8 @@ char *policy_rule_text(unsigned int rule)
 	char *text = NULL;
 
 	if (module_list_policy(&listing) && rule < listing.count)
-		text = xasprintf("%s (%s:%u)", listing.text + listing.rules[rule].text, listing.name,
-				 listing.rules[rule].line);
+		text = xasprintf("%s (%s:%u)", listing.text + listing.rules[rule].text,
+				 listing.name, listing.rules[rule].line);
 	free(listing.bytes);
 	free(listing.hits);
 	return text;

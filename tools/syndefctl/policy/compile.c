@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
-
 #include "address.h"
 #include "compile.h"
 #include "cover.h"
@@ -27,7 +25,7 @@ struct compiler {
 	/* The family in hand */
 	bool v6;
 	u32 boxes_per_rule;
-	ARRAY(struct shape) shapes;
+	DECLARE_ARRAY(shapes, struct shape);
 };
 
 static bool is_wide(const struct compiler *c, enum field field)
@@ -59,7 +57,8 @@ static void choose_boxes_per_rule(struct compiler *c)
 {
 	u32 pieces[BOX_FIELDS];
 
-	for (c->boxes_per_rule = MAX_BOXES_PER_RULE; c->boxes_per_rule > 1; c->boxes_per_rule /= 2) {
+	for (c->boxes_per_rule = MAX_BOXES_PER_RULE; c->boxes_per_rule > 1;
+	     c->boxes_per_rule /= 2) {
 		size_t boxes = 0;
 
 		array_for_each(rule, &c->policy->rules)
@@ -93,9 +92,10 @@ static bool needs_test(const struct compiler *c, const struct rule *rule, enum f
 static u32 add_set_test(struct compiler *c, const struct rule *rule, enum field field)
 {
 	u32 *known = &c->sets[rule->values[field]->id][is_wide(c, field)];
+	const struct set *set = rule_set(rule, field, c->v6);
 
 	if (!*known)
-		*known = image_add_set(&c->image, rule_set(rule, field, c->v6), is_wide(c, field)) + 1;
+		*known = image_add_set(&c->image, set, is_wide(c, field)) + 1;
 	*array_add(&c->image.tests) = (struct syndef_policy_test){
 		.type = SYNDEF_TEST_SET,
 		.arg = key_words[field],
@@ -224,11 +224,11 @@ static char *check_compiled(const char *name, struct compiled *compiled, u64 wor
 	const char *problem;
 
 	if (!compiled->image)
-		return xasprintf("%s: the policy compiles to %zu MiB, and the limit is %d MiB", name,
-				 (compiled->size >> 20) + 1, SYNDEF_POLICY_MAX_SIZE >> 20);
+		return xasprintf("%s: the policy compiles to %zu MiB, and the limit is %d MiB",
+				 name, (compiled->size >> 20) + 1, SYNDEF_POLICY_MAX_SIZE >> 20);
 	if (work > SYNDEF_POLICY_MAX_WORK)
-		return xasprintf("%s: one packet could take %" PRIu64 " steps, and the limit is %d; %s",
-				 name, (uint64_t)work, SYNDEF_POLICY_MAX_WORK,
+		return xasprintf("%s: one packet could take %llu steps, and the limit is %d; %s",
+				 name, (unsigned long long)work, SYNDEF_POLICY_MAX_WORK,
 				 "give more rules addresses or ports of their own, or merge them");
 	problem = syndef_tree_open(&compiled->tree, compiled->image, compiled->size);
 	return problem ? xasprintf("%s: the compiler went wrong: %s", name, problem) : NULL;

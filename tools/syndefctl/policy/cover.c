@@ -4,11 +4,15 @@
 
 /*
  * Every rule is compared with every earlier one, so the first look is cheap:
- * the ends of the rule's addresses and destination ports.
+ * the two ends of each field, the upper one inverted. A rule can only cover
+ * another if none of these numbers is greater.
  */
 struct outline {
-	struct span src, dst;
-	u32 first_port, last_port;
+	u32 ends[2 * FIELDS];
+};
+
+struct candidate {
+	struct span src, dst;	/* the second look, for IPv6 addresses that start alike */
 	const struct rule *rule;
 };
 
@@ -21,15 +25,26 @@ static struct span hull(const struct rule *rule, enum field field, bool v6)
 
 static struct outline outline_of(const struct rule *rule, bool v6)
 {
-	struct span ports = hull(rule, FIELD_DPORT, false);
+	struct outline outline;
 
-	return (struct outline){
-		.src = hull(rule, FIELD_SRC, v6),
-		.dst = hull(rule, FIELD_DST, v6),
-		.first_port = ports.first.low,
-		.last_port = ports.last.low,
-		.rule = rule,
-	};
+	for (enum field field = 0; field < FIELDS; field++) {
+		bool wide = v6 && field_is_address(field);
+		struct span span = hull(rule, field, wide);
+
+		outline.ends[field] = wide ? span.first.high >> 32 : span.first.low;
+		outline.ends[FIELDS + field] = ~(wide ? span.last.high >> 32 : span.last.low);
+	}
+	return outline;
+}
+
+/* Without branches, so that it is vectorized. */
+static bool outline_covers(const struct outline *outer, const struct outline *inner)
+{
+	u32 greater = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(outer->ends); i++)
+		greater |= outer->ends[i] > inner->ends[i];
+	return !greater;
 }
 
 static bool field_covers(const struct rule *outer, const struct rule *inner, enum field field,
@@ -68,34 +83,49 @@ static bool rule_covers(const struct rule *outer, const struct rule *inner, bool
 	return true;
 }
 
-static const struct rule *find_cover(const struct outline *earlier, const struct outline *inner,
-				     bool v6)
+/* The first of @count candidates that covers the one after them. */
+static const struct rule *find_cover(const struct outline *outlines,
+				     const struct candidate *candidates, size_t count, bool v6)
 {
-	for (const struct outline *outer = earlier; outer < inner; outer++)
-		if (outer->first_port <= inner->first_port && outer->last_port >= inner->last_port &&
-		    span_covers(&outer->dst, &inner->dst) && span_covers(&outer->src, &inner->src) &&
+	const struct candidate *inner = &candidates[count];
+
+	for (size_t i = 0; i < count; i++) {
+		const struct candidate *outer = &candidates[i];
+
+		if (outline_covers(&outlines[i], &outlines[count]) &&
+		    span_covers(&outer->src, &inner->src) &&
+		    span_covers(&outer->dst, &inner->dst) &&
 		    rule_covers(outer->rule, inner->rule, v6))
 			return outer->rule;
+	}
 	return NULL;
+}
+
+static void remove_from_family(struct policy *policy, bool v6)
+{
+	struct candidate *candidates = xcalloc(policy->rules.count, sizeof(*candidates));
+	struct outline *outlines = xcalloc(policy->rules.count, sizeof(*outlines));
+	size_t kept = 0;
+
+	array_for_each(rule, &policy->rules) {
+		if (!(rule->families & FAMILY(v6)))
+			continue;
+		outlines[kept] = outline_of(rule, v6);
+		candidates[kept].src = hull(rule, FIELD_SRC, v6);
+		candidates[kept].dst = hull(rule, FIELD_DST, v6);
+		candidates[kept].rule = rule;
+		rule->covered_by = find_cover(outlines, candidates, kept, v6);
+		if (rule->covered_by)
+			rule->families &= ~FAMILY(v6);
+		else
+			kept++;
+	}
+	free(outlines);
+	free(candidates);
 }
 
 void policy_remove_covered(struct policy *policy)
 {
-	struct outline *kept = xcalloc(policy->rules.count, sizeof(*kept));
-
-	for (int v6 = 0; v6 < 2; v6++) {
-		struct outline *next = kept;
-
-		array_for_each(rule, &policy->rules) {
-			if (!(rule->families & FAMILY(v6)))
-				continue;
-			*next = outline_of(rule, v6);
-			rule->covered_by = find_cover(kept, next, v6);
-			if (rule->covered_by)
-				rule->families &= ~FAMILY(v6);
-			else
-				next++;
-		}
-	}
-	free(kept);
+	remove_from_family(policy, false);
+	remove_from_family(policy, true);
 }

@@ -15,13 +15,16 @@
 #define NARROW_SLOTS	4	/* a box that spans more is wide */
 #define SMALL_NODE	16	/* never worth another tree */
 
-#define MAX_BYTES	(5 << 20)
-#define MAX_EFFORT	(40 << 20)	/* boxes and slots looked at, under one plan */
-
 /* Costs are logarithms of numbers of candidates, in these parts of a bit. */
 #define ONE_BIT		16
 #define MIN_GAIN	(ONE_BIT / 2)
 #define NEXT_TREE_COST	(2 * ONE_BIT)
+
+/* For one family under one plan. Tests lower it. */
+static struct {
+	size_t bytes;
+	u64 effort;		/* boxes and slots looked at */
+} budget = { 5 << 20, 40 << 20 };
 
 static const struct plan {
 	u32 pile;		/* wide boxes that one slot may be given */
@@ -36,13 +39,13 @@ struct window {
 };
 
 /* The slots of a window that a box reaches. They may wrap around. */
-struct reach {
+struct extent {
 	u32 first, count;
 	bool wide;
 };
 
 /* Boxes by their index in the builder's shapes, in rising order. */
-struct boxes {
+struct group {
 	u32 *at;
 	u32 count;
 };
@@ -63,7 +66,7 @@ struct builder {
 	bool last_tree;
 	bool *put_off;
 	/* Left by survey(): each box's reach, and the narrow and wide boxes in each slot. */
-	struct reach *reaches;
+	struct extent *reaches;
 	u32 narrow[BIT(MAX_WINDOW_BITS) + 1], wide[BIT(MAX_WINDOW_BITS) + 1];
 };
 
@@ -72,7 +75,7 @@ static bool over_budget(const struct builder *b)
 	size_t bytes = (b->image->nodes.count - b->old_nodes) * sizeof(*b->image->nodes.at) +
 		       (b->image->slots.count - b->old_slots) * sizeof(*b->image->slots.at);
 
-	return b->effort > MAX_EFFORT || bytes > MAX_BYTES;
+	return b->effort > budget.effort || bytes > budget.bytes;
 }
 
 static u32 cost_of(u32 candidates)
@@ -82,26 +85,26 @@ static u32 cost_of(u32 candidates)
 	return whole * ONE_BIT + ((u64)candidates * ONE_BIT >> whole) % ONE_BIT;
 }
 
-static struct reach reach_of(const struct shape *shape, struct window window)
+static struct extent reach_of(const struct shape *shape, struct window window)
 {
 	struct syndef_policy_range range = shape->words[window.word];
 	u32 first = range.low >> window.shift;
 	u32 more = ((range.low + range.span) >> window.shift) - first;
 
 	if (more >= window.mask)
-		return (struct reach){ 0, window.mask + 1, true };
-	return (struct reach){ first & window.mask, more + 1, more >= NARROW_SLOTS };
+		return (struct extent){ 0, window.mask + 1, true };
+	return (struct extent){ first & window.mask, more + 1, more >= NARROW_SLOTS };
 }
 
 /* Returns the slots that the narrow boxes take in all. */
-static u32 survey(struct builder *b, struct boxes boxes, struct window window)
+static u32 survey(struct builder *b, struct group boxes, struct window window)
 {
 	u32 slots = window.mask + 1, taken = 0;
 
 	memset(b->narrow, 0, slots * sizeof(*b->narrow));
 	memset(b->wide, 0, slots * sizeof(*b->wide));
 	for (u32 i = 0; i < boxes.count; i++) {
-		struct reach reach = reach_of(&b->shapes[boxes.at[i]], window);
+		struct extent reach = reach_of(&b->shapes[boxes.at[i]], window);
 		u32 *changes = reach.wide ? b->wide : b->narrow, end = reach.first + reach.count;
 
 		changes[reach.first]++;
@@ -118,13 +121,13 @@ static u32 survey(struct builder *b, struct boxes boxes, struct window window)
 	return taken;
 }
 
-static u32 pile_limit(const struct builder *b, struct boxes boxes)
+static u32 pile_limit(const struct builder *b, struct group boxes)
 {
 	return boxes.count <= SMALL_NODE || b->last_tree ? U32_MAX : b->plan->pile;
 }
 
 /* What is left to do after this cut, summed over a packet for each box. */
-static u64 window_cost(struct builder *b, struct boxes boxes, struct window window)
+static u64 window_cost(struct builder *b, struct group boxes, struct window window)
 {
 	u32 mean_narrow = survey(b, boxes, window) / (window.mask + 1);
 	u32 limit = pile_limit(b, boxes);
@@ -144,7 +147,7 @@ static u64 window_cost(struct builder *b, struct boxes boxes, struct window wind
 }
 
 /* The bits of a word in which the ends of some boxes differ. */
-static u32 telling_bits(const struct builder *b, struct boxes boxes, u32 word)
+static u32 telling_bits(const struct builder *b, struct group boxes, u32 word)
 {
 	struct syndef_policy_range first = b->shapes[boxes.at[0]].words[word];
 	u32 bits = 0;
@@ -152,7 +155,8 @@ static u32 telling_bits(const struct builder *b, struct boxes boxes, u32 word)
 	for (u32 i = 1; i < boxes.count; i++) {
 		struct syndef_policy_range range = b->shapes[boxes.at[i]].words[word];
 
-		bits |= (range.low ^ first.low) | ((range.low + range.span) ^ (first.low + first.span));
+		bits |= (range.low ^ first.low) |
+			((range.low + range.span) ^ (first.low + first.span));
 	}
 	return word < SYNDEF_KEY_SPORT ? bits : bits & ~SYNDEF_KEY_ABSENT;
 }
@@ -165,7 +169,7 @@ static u32 window_mask(u32 telling, u32 used, u32 shift, u32 max_bits)
 	return BIT(ilog2(telling >> shift & mask) + 1) - 1;
 }
 
-static bool choose_window(struct builder *b, struct boxes boxes, const struct trail *trail,
+static bool choose_window(struct builder *b, struct group boxes, const struct trail *trail,
 			  struct window *best)
 {
 	u32 max_bits = min_t(u32, ilog2(boxes.count) + 2, MAX_WINDOW_BITS);
@@ -180,7 +184,8 @@ static bool choose_window(struct builder *b, struct boxes boxes, const struct tr
 			struct window window = { .word = word, .shift = __builtin_ctz(left) };
 			u64 cost;
 
-			window.mask = window_mask(telling, trail->used[word], window.shift, max_bits);
+			window.mask =
+				window_mask(telling, trail->used[word], window.shift, max_bits);
 			cost = window_cost(b, boxes, window);
 			if (cost < least) {
 				least = cost;
@@ -192,7 +197,7 @@ static bool choose_window(struct builder *b, struct boxes boxes, const struct tr
 	return found;
 }
 
-static bool piles_up(struct builder *b, struct reach reach, u32 mask, u32 limit)
+static bool piles_up(struct builder *b, struct extent reach, u32 mask, u32 limit)
 {
 	for (u32 i = 0; reach.wide && i < reach.count; i++, b->effort++)
 		if (b->wide[(reach.first + i) & mask] > limit)
@@ -204,10 +209,10 @@ static bool piles_up(struct builder *b, struct reach reach, u32 mask, u32 limit)
  * The boxes of each slot, less those put off. All share one allocation, which
  * starts at the first slot's. NULL if that would be past the budget.
  */
-static struct boxes *distribute(struct builder *b, struct boxes boxes, struct window window)
+static struct group *distribute(struct builder *b, struct group boxes, struct window window)
 {
 	u32 limit = pile_limit(b, boxes), *next;
-	struct boxes *slots;
+	struct group *slots;
 	u64 total = 0;
 
 	survey(b, boxes, window);
@@ -234,7 +239,7 @@ static struct boxes *distribute(struct builder *b, struct boxes boxes, struct wi
 	}
 	for (u32 i = 0; i < boxes.count; i++) {
 		for (u32 j = 0; j < b->reaches[i].count; j++) {
-			struct boxes *slot = &slots[(b->reaches[i].first + j) & window.mask];
+			struct group *slot = &slots[(b->reaches[i].first + j) & window.mask];
 
 			slot->at[slot->count++] = boxes.at[i];
 		}
@@ -254,7 +259,7 @@ static u32 depth_of(const struct image *image, u32 ref)
 	return ref & SYNDEF_REF_CUT ? image->nodes.at[ref & SYNDEF_REF_INDEX].depth : 0;
 }
 
-static u32 add_leaf(struct builder *b, struct boxes boxes)
+static u32 add_leaf(struct builder *b, struct group boxes)
 {
 	struct image *image = b->image;
 	struct syndef_policy_node node = { .first = image->slots.count, .last = boxes.count - 1 };
@@ -293,9 +298,9 @@ static u32 add_cut(struct image *image, struct window window, const u32 *refs)
  * The first slot with the same boxes as @slot, whose branch it can share.
  * @table holds earlier slots plus one, by a hash of their boxes.
  */
-static u32 first_alike(const struct boxes *slots, u32 slot, u32 *table, u32 table_mask)
+static u32 first_alike(const struct group *slots, u32 slot, u32 *table, u32 table_mask)
 {
-	struct boxes boxes = slots[slot];
+	struct group boxes = slots[slot];
 	u32 hash = 0;
 
 	for (u32 i = 0; i < boxes.count; i++)
@@ -311,11 +316,11 @@ static u32 first_alike(const struct boxes *slots, u32 slot, u32 *table, u32 tabl
 	return slot;
 }
 
-static u32 build_node(struct builder *b, struct boxes boxes, struct trail trail)
+static u32 build_node(struct builder *b, struct group boxes, struct trail trail)
 {
 	u32 *refs, *table, ref;
 	struct window window = {};
-	struct boxes *slots;
+	struct group *slots;
 
 	if (boxes.count <= b->plan->leaf || trail.depth == SYNDEF_POLICY_MAX_DEPTH)
 		return add_leaf(b, boxes);
@@ -345,7 +350,7 @@ static u32 build_node(struct builder *b, struct boxes boxes, struct trail trail)
 }
 
 /* Build a tree, and leave in @boxes those that it put off. */
-static struct syndef_policy_root build_tree(struct builder *b, struct boxes *boxes)
+static struct syndef_policy_root build_tree(struct builder *b, struct group *boxes)
 {
 	struct syndef_policy_root root = { .first_box = b->first_box + boxes->at[0] };
 	u32 left = 0;
@@ -363,7 +368,7 @@ static struct syndef_policy_root build_tree(struct builder *b, struct boxes *box
 /* False if the budget ran out, which leaves the trees incomplete. */
 static bool follow_plan(struct builder *b, u32 count, struct syndef_policy_forest *forest)
 {
-	struct boxes boxes = { xcalloc(count, sizeof(*boxes.at)), count };
+	struct group boxes = { xcalloc(count, sizeof(*boxes.at)), count };
 
 	for (u32 i = 0; i < count; i++)
 		boxes.at[i] = i;

@@ -38,6 +38,10 @@ u32 image_add_set(struct image *image, const struct set *set, bool wide)
 		.bits = min_t(u32, bits, SYNDEF_POLICY_MAX_SET_BITS),
 		.wide = wide,
 	};
+	if (wide)
+		array_reserve(&image->edges6, 2 * set->spans.count);
+	else
+		array_reserve(&image->edges, 2 * set->spans.count);
 	buckets = array_extend(&image->buckets, BIT(out->bits) + 1);
 	array_for_each(span, &set->spans) {
 		add_edge(image, out, span->first);

@@ -8,18 +8,18 @@
 
 struct image {
 	struct syndef_policy_forest forests[2];
-	ARRAY(struct syndef_policy_rule) rules;
-	ARRAY(char) text;
-	ARRAY(struct syndef_policy_node) nodes;
-	ARRAY(u32) slots;
-	ARRAY(struct syndef_policy_box) boxes;
-	ARRAY(struct syndef_policy_test) tests;
-	ARRAY(struct syndef_policy_set) sets;
-	ARRAY(u32) buckets;
-	ARRAY(u32) edges;
-	ARRAY(struct syndef_policy_edge6) edges6;
-	ARRAY(struct syndef_policy_filter) filters;
-	ARRAY(struct sock_filter) insns;
+	DECLARE_ARRAY(rules, struct syndef_policy_rule);
+	DECLARE_ARRAY(text, char);
+	DECLARE_ARRAY(nodes, struct syndef_policy_node);
+	DECLARE_ARRAY(slots, u32);
+	DECLARE_ARRAY(boxes, struct syndef_policy_box);
+	DECLARE_ARRAY(tests, struct syndef_policy_test);
+	DECLARE_ARRAY(sets, struct syndef_policy_set);
+	DECLARE_ARRAY(buckets, u32);
+	DECLARE_ARRAY(edges, u32);
+	DECLARE_ARRAY(edges6, struct syndef_policy_edge6);
+	DECLARE_ARRAY(filters, struct syndef_policy_filter);
+	DECLARE_ARRAY(insns, struct sock_filter);
 };
 
 struct set;

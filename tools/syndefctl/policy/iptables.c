@@ -25,7 +25,7 @@ struct chain {
 /* One rule in translation. */
 struct translation {
 	struct chain *chain;
-	ARRAY(char *) words;
+	DECLARE_ARRAY(words, char *);
 	size_t next;
 	bool invert;
 	FILE *matches;
@@ -145,14 +145,16 @@ static bool take_protocol(struct translation *t, const char *keyword, char *valu
 
 static bool take_module(struct translation *t, const char *keyword, char *value)
 {
-	if (!among(value, "tcp udp icmp icmp6 multiport iprange ttl hl length comment conntrack state"))
+	if (!among(value,
+		   "tcp udp icmp icmp6 multiport iprange ttl hl length comment conntrack state"))
 		t->obstacle = t->obstacle ?: value;
 	return true;
 }
 
 static bool take_state(struct translation *t, const char *keyword, char *value)
 {
-	t->not_new |= !t->invert && among(value, "ESTABLISHED RELATED,ESTABLISHED ESTABLISHED,RELATED");
+	t->not_new |= !t->invert &&
+		      among(value, "ESTABLISHED RELATED,ESTABLISHED ESTABLISHED,RELATED");
 	return false;
 }
 
@@ -193,7 +195,8 @@ static bool take_option(struct translation *t, const char *option)
 	if (among(option, "-c --set-counters"))
 		return take_word(t) && take_word(t);
 	if (among(option, "--syn") && !t->invert) {
-		import_flags(t->matches, SYNDEF_SYN, SYNDEF_FIN | SYNDEF_SYN | SYNDEF_RST | SYNDEF_ACK);
+		import_flags(t->matches, SYNDEF_SYN,
+			     SYNDEF_FIN | SYNDEF_SYN | SYNDEF_RST | SYNDEF_ACK);
 		return true;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(translators); i++) {
@@ -245,7 +248,8 @@ static bool write_shield(struct translation *t, const char *matches, const char 
 /* Everything but SYNs. Those of the three that contradict the rule are not valid. */
 static bool shield_connections(struct translation *t, const char *matches)
 {
-	return write_shield(t, matches, " flags !syn") + write_shield(t, matches, " flags syn,ack") +
+	return write_shield(t, matches, " flags !syn") +
+	       write_shield(t, matches, " flags syn,ack") +
 	       write_shield(t, matches, " not proto tcp");
 }
 
@@ -269,8 +273,8 @@ static void widen(struct translation *t, const char *line, const char *matches, 
 
 static bool lets_packet_go_on(const char *target)
 {
-	return among(target, "LOG NFLOG ULOG AUDIT TRACE MARK CONNMARK SET TCPMSS TOS DSCP TTL HL") ||
-	       among(target, "CLASSIFY CHECKSUM CT NOTRACK TEE");
+	return among(target, "LOG NFLOG ULOG AUDIT TRACE MARK CONNMARK SET TCPMSS TOS DSCP") ||
+	       among(target, "TTL HL CLASSIFY CHECKSUM CT NOTRACK TEE");
 }
 
 static void finish_rule(struct translation *t, const char *line, const char *matches)
@@ -279,7 +283,8 @@ static void finish_rule(struct translation *t, const char *line, const char *mat
 	char *why;
 
 	if (!among(target, "ACCEPT DROP"))
-		why = t->target ? xasprintf("no equivalent of -j %s", target) : xasprintf("no target");
+		why = t->target ? xasprintf("no equivalent of -j %s", target) :
+				  xasprintf("no target");
 	else if (t->obstacle)
 		why = xasprintf("no equivalent of %s", t->obstacle);
 	else
@@ -357,7 +362,8 @@ void import_iptables(struct import *import, char *line, bool v6)
 	const struct import_options *options = import->options;
 	struct chain chain = { .import = import, .v6 = v6, .in_table = true };
 
-	fprintf(import->out, "# From chain %s of table %s. Read it before you load it: a policy\n%s\n",
+	fprintf(import->out,
+		"# From chain %s of table %s. Read it before you load it: a policy\n%s\n",
 		excerpt(options->chain).text, excerpt(options->table).text,
 		"# sees forwarded packets too, and sees them before NAT and reassembly.");
 	for (; line; line = text_next(&import->text))
@@ -366,7 +372,8 @@ void import_iptables(struct import *import, char *line, bool v6)
 		return;
 	import->text.line = chain.drop_line;
 	if (!chain.found) {
-		text_error(&import->text, "there is no chain %s in table %s; see --table and --chain",
+		text_error(&import->text,
+			   "there is no chain %s in table %s; see --table and --chain",
 			   excerpt(options->chain).text, excerpt(options->table).text);
 	} else if (chain.drop_line) {
 		import_remark(import, "DROP", "narrowed to SYNs", "the chain's default");

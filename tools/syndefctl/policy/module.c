@@ -7,7 +7,7 @@
 
 /* What is read in pieces, and is good only if all are of one generation. */
 struct download {
-	ARRAY(u8) data;
+	DECLARE_ARRAY(data, u8);
 	u32 size;
 	u32 generation;
 	bool begun;
@@ -24,7 +24,8 @@ void module_load_policy(const void *image, u32 size)
 		mnl_attr_put(request, SYNDEF_A_DATA, min_t(u32, size - offset, SYNDEF_POLICY_CHUNK),
 			     (const u8 *)image + offset);
 		if (nl_call(request, NULL, NULL))
-			fail("the module refused the policy, and keeps the old one: %s", nl_error());
+			fail("the module refused the policy, and keeps the old one: %s",
+			     nl_error());
 	}
 }
 
@@ -104,7 +105,8 @@ static int try_listing(struct listing *listing)
 
 	hits.generation = image.generation;
 	if (!err)
-		err = fetch(&hits, SYNDEF_CMD_POLICY_HITS, listing->count * sizeof(u64), sizeof(u64));
+		err = fetch(&hits, SYNDEF_CMD_POLICY_HITS, listing->count * sizeof(u64),
+			    sizeof(u64));
 	if (!err) {
 		listing->hits = (u64 *)hits.data.at;
 		return 0;

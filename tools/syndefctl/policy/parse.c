@@ -156,7 +156,8 @@ static bool parse_flags(struct parser *p, char *list)
 		if (bit < 0)
 			return text_expected(p->text, FLAGS_EXPECTED, name);
 		if (!require_flags(p->rule, clear ? 0 : BIT(bit), BIT(bit)))
-			return text_error(p->text, "'%s' cannot be both set and clear", name + clear);
+			return text_error(p->text, "'%s' cannot be both set and clear",
+					  name + clear);
 	}
 	return true;
 }
@@ -205,7 +206,8 @@ static bool parse_match(struct parser *p, const char *keyword)
 		if (match->needs_tcp && !p->invert)
 			p->needs_tcp = match->keyword;
 		value = text_word(p->text, &p->rest);
-		return value ? match->parse(p, value) : text_expected(p->text, match->expected, NULL);
+		return value ? match->parse(p, value) :
+			       text_expected(p->text, match->expected, NULL);
 	}
 	return text_expected(p->text, MATCH_EXPECTED, keyword);
 }
@@ -237,7 +239,8 @@ static bool default_to_syns(struct parser *p)
 
 static bool names_file(const struct parser *p, enum field field)
 {
-	return strchr(p->lists[field][false] ?: "", '@') || strchr(p->lists[field][true] ?: "", '@');
+	return strchr(p->lists[field][false] ?: "", '@') ||
+	       strchr(p->lists[field][true] ?: "", '@');
 }
 
 static bool parse_lists(struct parser *p)
@@ -257,10 +260,9 @@ static bool parse_lists(struct parser *p)
 				rule->families &= ~FAMILY(v6);
 		/* What a file holds changes from day to day, and must not break the policy. */
 		if (!rule->families && !names_file(p, FIELD_SRC) && !names_file(p, FIELD_DST))
-			return text_error(p->text, "no packet can match: '%s' %s", field_names[field],
-					  field_is_address(field) ?
-					  "has no address in the family of the rest of the rule" :
-					  "excludes every value");
+			return text_error(p->text, "no packet can match: '%s' leaves no %s",
+					  field_names[field], field_is_address(field) ?
+					  "address of the rule's family" : "value");
 	}
 	return true;
 }
@@ -274,7 +276,8 @@ static bool check_protocol(struct parser *p)
 	if (p->needs_tcp && !tcp)
 		return text_error(p->text, "no packet can match: '%s' needs TCP", p->needs_tcp);
 	if ((p->rule->values[FIELD_SPORT] || p->rule->values[FIELD_DPORT]) && !tcp && !udp)
-		return text_error(p->text, "no packet can match: ports are read from TCP and UDP only");
+		return text_error(p->text,
+				  "no packet can match: ports are read from TCP and UDP only");
 	return true;
 }
 

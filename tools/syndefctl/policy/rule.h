@@ -51,8 +51,8 @@ struct rule {
 
 struct policy {
 	char *name;
-	ARRAY(struct rule) rules;
-	ARRAY(struct filter) filters;
+	DECLARE_ARRAY(rules, struct rule);
+	DECLARE_ARRAY(filters, struct filter);
 	void *values;				/* a tsearch() tree, by spelling */
 	unsigned int value_count;
 	size_t prefixes;

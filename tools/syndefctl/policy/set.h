@@ -17,7 +17,7 @@ struct span {
 
 /* After set_finish(), the spans are sorted and no two touch. */
 struct set {
-	ARRAY(struct span) spans;
+	DECLARE_ARRAY(spans, struct span);
 };
 
 static inline bool number_less(struct number a, struct number b)

@@ -9,12 +9,12 @@
 
 #define MAX_HOPS	35	/* how far a TTL may have fallen, as in p0f */
 #define MAX_OPTIONS	40	/* bytes, in either header */
-#define MAX_UNSIZED	2	/* each option of unknown length doubles the text of later offsets */
+#define MAX_UNSIZED	2	/* options of unknown length; each doubles later offsets' text */
 
 enum part { VERSION, TTL, OLEN, MSS, WINDOW, OPTIONS, QUIRKS, PAYLOAD, PARTS };
 enum sized { SIZED_NOP, SIZED_MSS, SIZED_WS, SIZED_SOK, SIZED_TS, SIZED_KINDS };
 
-enum quirk {
+enum quirk_kind {
 	QUIRK_DF, QUIRK_ID_SET, QUIRK_ID_ZERO, QUIRK_ECN, QUIRK_RESERVED, QUIRK_FLOW,
 	QUIRK_SEQ_ZERO, QUIRK_ACK_SET, QUIRK_URG_POINTER, QUIRK_URG, QUIRK_PUSH,
 	QUIRK_TSVAL_ZERO, QUIRK_TSECR_SET, QUIRK_PADDING, QUIRK_BIG_SCALE, QUIRK_KINDS
@@ -79,13 +79,13 @@ static __printf(2, 3) bool require(struct writer *w, const char *format, ...)
 	return true;
 }
 
-static bool has_quirk(const struct writer *w, enum quirk quirk)
+static bool has_quirk(const struct writer *w, enum quirk_kind quirk)
 {
 	return w->quirks & BIT(quirk);
 }
 
 /* The quirk is present exactly when some of @mask is set in @field. */
-static void require_bits(struct writer *w, enum quirk quirk, const char *field, u32 mask)
+static void require_bits(struct writer *w, enum quirk_kind quirk, const char *field, u32 mask)
 {
 	require(w, "%s & %#x %s 0", field, mask, has_quirk(w, quirk) ? "!=" : "=");
 }
@@ -98,12 +98,13 @@ static void require_zero(struct writer *w, bool zero, const char *field)
 static bool parse_quirks(struct writer *w, char *list)
 {
 	for (char *name, *rest = *list ? list : NULL; (name = strsep(&rest, ","));) {
-		enum quirk quirk = 0;
+		enum quirk_kind quirk = 0;
 
 		while (quirk < QUIRK_KINDS && strcmp(name, quirk_names[quirk]))
 			quirk++;
 		if (quirk == QUIRK_KINDS)
-			return text_expected(w->text, "a quirk of a well-formed SYN, such as df", name);
+			return text_expected(w->text, "a quirk of a well-formed SYN, such as df",
+					     name);
 		w->quirks |= BIT(quirk);
 	}
 	return true;
@@ -134,7 +135,8 @@ static bool write_ip(struct writer *w, const char *part)
 	u32 len;
 
 	if (!parse_decimal(part, MAX_OPTIONS, &len) || len % 4 || (len && w->v6))
-		return text_expected(w->text, "0, or with version 4 the length of IP options", part);
+		return text_expected(w->text, "0, or with version 4 the length of IP options",
+				     part);
 	if (w->v6) {
 		require_bits(w, QUIRK_FLOW, "ip6[0:4]", 0xfffff);
 		return true;
@@ -181,7 +183,8 @@ static bool write_unsized(struct writer *w, u32 kind)
 	size_t used = strlen(w->end.lengths);
 
 	if (++w->end.unsized > MAX_UNSIZED)
-		return text_error(w->text, "a signature may have at most %d options like sack or ?30",
+		return text_error(w->text,
+				  "a signature may have at most %d options like sack or ?30",
 				  MAX_UNSIZED);
 	require(w, "%s = %u", field_at(w, &w->end, 0, 1).text, kind);
 	snprintf(w->end.lengths + used, sizeof(w->end.lengths) - used, "+%.60s", len.text);
@@ -211,7 +214,8 @@ static bool write_option(struct writer *w, const char *name, bool last)
 	if (*name == '?' && parse_decimal(name + 1, U8_MAX, &number) && number > 1)
 		return write_unsized(w, number);
 	if (!last || strncmp(name, "eol+", 4) || !parse_decimal(name + 4, MAX_OPTIONS, &number))
-		return text_expected(w->text, "mss, ws, sok, sack, ts, nop, ?N or a final eol+N", name);
+		return text_expected(w->text, "mss, ws, sok, sack, ts, nop, ?N or a final eol+N",
+				     name);
 	write_end(w, number);
 	return true;
 }
@@ -225,7 +229,8 @@ static bool write_options(struct writer *w, char *list)
 		if (!write_option(w, name, !rest))
 			return false;
 		if (w->end.fixed > SYNDEF_TCP_LEN + MAX_OPTIONS)
-			return text_error(w->text, "the signature's options do not fit in a header");
+			return text_error(w->text,
+					  "the signature's options do not fit in a header");
 	}
 	if (!w->end.unsized && w->end.fixed % 4)
 		return text_error(w->text, "the signature's options are not a multiple of 4 bytes");
@@ -282,7 +287,8 @@ static bool write_window(struct writer *w, const char *part)
 	if (*part == '%' && parse_decimal(part + 1, U16_MAX, &n) && n)
 		return require(w, "%s %% %u = 0", window.text, n);
 	if ((!mtu && strncmp(part, "mss*", 4)) || !parse_decimal(part + 4, U16_MAX, &n))
-		return text_expected(w->text, "a window such as 8192, mss*4, mtu*4, %512 or *", part);
+		return text_expected(w->text, "a window such as 8192, mss*4, mtu*4, %512 or *",
+				     part);
 	if (!w->found[SIZED_MSS].fixed)
 		return lacks(w, SIZED_MSS);
 	return require(w, "%s = (%s + %u) * %u", window.text,

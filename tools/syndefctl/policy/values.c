@@ -86,7 +86,8 @@ static bool add_addresses(struct policy *policy, struct text *text, const char *
 	if (expected)
 		return text_expected(text, expected, item);
 	if (prefix.host_bits)
-		text_warn(text, "'%s' has bits set past its length, and stands for the whole prefix",
+		text_warn(text,
+			  "'%s' has bits set past its length, and stands for the whole prefix",
 			  item);
 	return prefix_add(text, &prefix, sets, &policy->prefixes);
 }
@@ -176,7 +177,11 @@ const struct values *values_parse(struct policy *policy, struct text *text, enum
 			set_subtract(&values->sets[v6], &holes[v6]);
 		set_free(&holes[v6]);
 	}
-	return text->error ? NULL : values;
+	if (!text->error)
+		return values;
+	tdelete(values, &policy->values, compare_spellings);
+	values_free(values);
+	return NULL;
 }
 
 void values_free_all(struct policy *policy)
