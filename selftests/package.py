@@ -1,0 +1,78 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+# kernels: 6.12
+# guest: none
+"""What can be checked of the packaging without installing it."""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from lib.harness import contains, eq, ksft, true
+from lib.module import CTL, TOP
+
+PACKAGING = TOP / "tools/packaging"
+
+
+def run(*argv):
+    return subprocess.run(argv, cwd=TOP, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def alerts_fire_when_they_should():
+    contains("SUCCESS", run("promtool", "test", "rules", PACKAGING / "test/alerts.yml"))
+
+
+def alerts_name_real_metrics():
+    used = re.findall(r"\bsyndef_(\w+)", (PACKAGING / "examples/alerts.yml").read_text())
+    gauges = re.findall(r'"(\w+)"', (TOP / "tools/syndefctl/metrics.c").read_text())
+    counters = [name + "_total" for name in re.findall(r"^\w+", run(CTL, "explain"), re.M)]
+    eq(set(used) - {*gauges, *counters}, set())
+
+
+def the_manual_has_every_command_and_option():
+    page, listing = (TOP / "Documentation/syndefctl.8.rst").read_text(), run(CTL, "help")
+    for name in set(re.findall(r"^  ([a-z]+)", listing, re.M)) - {"help", "version"}:
+        contains(f"\n**{name}**", page)
+    for option in re.findall("--[a-z]+", re.sub(".*policy.*", "", listing)):
+        contains(option, page)
+
+
+def completion_knows_the_commands():
+    script = f""". {PACKAGING}/completion.bash; COMP_WORDS=(syndefctl "$@"); COMP_CWORD=$#
+        _syndefctl {CTL} "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}" """
+    for line, words in {
+        "s": "secrets status suggest",
+        "--json known ": "add del flush list",
+        "policy l": "load",
+        "explain challenge_c": "challenge_cookie",
+        "events --e": "--exec",
+        "known add ": "",
+    }.items():
+        eq(run("bash", "-c", script, "bash", *line.split(" ")).strip(), words)
+
+
+def uninstall_undoes_install():
+    with tempfile.TemporaryDirectory() as root:
+        run("make", "-s", "install-tools", "install-source", "DESTDIR=" + root, "PREFIX=/opt")
+        version = run(root + "/opt/bin/syndefctl", "version").split()[1]
+        contains(f'"{version}"', Path(root, f"usr/src/syndef-{version}/dkms.conf").read_text())
+        contains(f"({version})", (PACKAGING / "debian/changelog").read_text().splitlines()[0])
+        units = "".join(path.read_text() for path in Path(root).rglob("*.service"))
+        for program in re.findall(r"^Exec\w+=(\S+)", units, re.M):
+            true(Path(root + program).is_file(), program)
+
+        run("make", "-s", "uninstall", "DESTDIR=" + root, "PREFIX=/opt")
+        eq([path for path in Path(root).rglob("*") if path.is_file()], [])
+
+
+ksft.ksft_run(
+    [
+        alerts_fire_when_they_should,
+        alerts_name_real_metrics,
+        the_manual_has_every_command_and_option,
+        completion_knows_the_commands,
+        uninstall_undoes_install,
+    ]
+)
+ksft.ksft_exit()
