@@ -13,22 +13,29 @@ struct syndef_pending {
 	u32 tag;
 };
 
-/* @addr is the last word of the source, @ports the first of the TCP header. */
-static inline struct syndef_pending syndef_pending(const struct syndef_net *sn, const void *addr,
-						   const void *ports)
+/* From the source address and the two ports, as they lie in the packet. */
+static inline struct syndef_pending syndef_pending(const struct syndef_net *sn, bool v6,
+						   const void *source, const void *ports)
 {
-	u64 hash = ((u64)get_unaligned((const u32 *)addr) << 32 |
-		    get_unaligned((const u32 *)ports)) * sn->key.mix[0];
+	const u64 *mix = sn->key.mix, *half = source;
+	u64 hash = get_unaligned((const u32 *)ports) * mix[0];
+
+	if (v6)
+		hash += get_unaligned(&half[0]) * mix[1] + get_unaligned(&half[1]) * mix[2];
+	else
+		hash += get_unaligned((const u32 *)source) * mix[1];
 
 	return (struct syndef_pending){
 		.slot = &sn->pending[hash >> (64 - SYNDEF_PENDING_BITS)],
-		.tag = hash >> (32 - SYNDEF_PENDING_BITS) | 1,
+		.tag = (hash ^ hash >> 32) | 1,
 	};
 }
 
 static inline struct syndef_pending syndef_ctx_pending(const struct syndef_ctx *ctx)
 {
-	return syndef_pending(ctx->sn, &ctx->pkt.flow.saddr.word[3], &ctx->pkt.flow.sport);
+	const struct syndef_flow *flow = &ctx->pkt.flow;
+
+	return syndef_pending(ctx->sn, flow->v6, &flow->saddr.word[flow->v6 ? 0 : 3], &flow->sport);
 }
 
 static inline bool syndef_pending_test(struct syndef_pending pending)

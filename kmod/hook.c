@@ -181,7 +181,7 @@ static __always_inline bool of_no_interest(struct syndef_net *sn, const struct s
 	if (!tcp)
 		return skb_headlen(skb) >= syndef_ip_len(v6) && syndef_packet_not_tcp(v6, ip);
 	return !(tcp[13] & SYNDEF_SYN) &&
-	       !syndef_pending_test(syndef_pending(sn, ip + (v6 ? 20 : 12), tcp)) &&
+	       !syndef_pending_test(syndef_pending(sn, v6, ip + (v6 ? 8 : 12), tcp)) &&
 	       this_cpu_dec_return(sn->cpu->stray_countdown) > 0;
 }
 

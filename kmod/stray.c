@@ -145,7 +145,7 @@ enum syndef_counter syndef_segment_judge(struct syndef_ctx *ctx, bool exempt)
 	if (ack && syndef_challenge_reset_answered(ctx))
 		return SYNDEF_C_reset_answered;
 	/* With no cookies of ours about, one of the stack's own is still no stray. */
-	if (!filter || counted || (ack && !cookies && syndef_gate_cookie(ctx)))
+	if (!filter || (ack && !cookies && syndef_gate_cookie(ctx)))
 		return SYNDEF_UNTOUCHED;
 	return settle(ctx, classify(ctx), sampled);
 }
