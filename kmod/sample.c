@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "context.h"
+#include "tables.h"
 
 /* The learner's work for each CPU and tick is bounded by this. */
 #define LEARN_BATCH	32
@@ -11,6 +12,7 @@ void syndef_sample_take(struct syndef_ctx *ctx)
 	const struct syndef_packet *pkt = &ctx->pkt;
 	struct syndef_options opt;
 
+	ctx->cpu->sample_countdown = syndef_sample_period - 1;
 	syndef_options_parse(&opt, syndef_ctx_tcp(ctx), pkt->thlen);
 	WRITE_ONCE(samples->begun, samples->taken + 1);
 	smp_wmb(); /* pairs with syndef_sample_read() */
@@ -64,7 +66,7 @@ static void learn(struct syndef_services *table, struct syndef_samples *samples)
 		cover = &table->pool[sample.cover];
 		if (cover->cause && !time_before(sample.at, cover->started))
 			syndef_lessons_sample(&cover->lessons, &sample.signature,
-					      (u64)fresh * SYNDEF_SAMPLE_PERIOD / batch);
+					      (u64)fresh * syndef_sample_period / batch);
 	}
 	if (fresh)
 		samples->learned = taken;

@@ -7,7 +7,6 @@
 #include "shed.h"
 
 #define SYNDEF_SAMPLES		128
-#define SYNDEF_SAMPLE_PERIOD	61	/* prime, so as not to beat with a flood's cycle */
 
 struct syndef_sample {
 	union syndef_addr saddr;

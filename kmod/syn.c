@@ -294,7 +294,6 @@ static enum syndef_counter judge(struct syndef_ctx *ctx)
 	if (ctx->explain || likely(ctx->cpu->sample_countdown--))
 		return mitigate(ctx, action);
 
-	ctx->cpu->sample_countdown = SYNDEF_SAMPLE_PERIOD - 1;
 	syndef_sample_take(ctx);
 	reason = mitigate(ctx, action);
 	syndef_sample_finish(ctx, reason);

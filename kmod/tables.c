@@ -42,11 +42,13 @@ static const struct kernel_param_ops size_ops = { .set = size_set, .get = size_g
 static unsigned int known_size = SZ_64K;
 static unsigned int retry_kib;
 unsigned int syndef_gateway_flows = SZ_1M;
+unsigned int syndef_sample_period = 61;	/* prime, so as not to beat with a flood's cycle */
 
 SIZE_PARAM(known_size, known_size, SYNDEF_KNOWN_WAYS, SZ_16M, "Known clients in each namespace");
 SIZE_PARAM(retry_kib, retry_kib, 0, SZ_64K,
 	   "KiB on each CPU for recognising retransmitted SYNs; 0 shares out 4 MiB");
 SIZE_PARAM(gateway_flows, syndef_gateway_flows, 4, SZ_64M, "Flows that a gateway can admit");
+SIZE_PARAM(sample_period, syndef_sample_period, 1, SZ_64K, "Sample one flood SYN in this many");
 
 /* Zeroed, and charged to the caller's cgroup. Near @cpu, unless that is -1. */
 void *syndef_table_alloc(size_t size, int cpu)

@@ -6,6 +6,7 @@
 #include "net.h"
 
 extern unsigned int syndef_gateway_flows;
+extern unsigned int syndef_sample_period;
 
 void *syndef_table_alloc(size_t size, int cpu);
 int syndef_tables_alloc(struct syndef_net *sn);
