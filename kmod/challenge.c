@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "challenge.h"
 #include "compat/kernel.h"
-#include "detect.h"
 #include "handshake.h"
 #include "listener.h"
 #include "reply.h"
@@ -190,8 +189,6 @@ bool syndef_challenge_probe_answered(struct syndef_ctx *ctx)
 	syndef_note_add(ctx, SYNDEF_NOTE_PROBED, 0);
 	syndef_expect(&sn->proven_until, KEY_PERIOD);
 	syndef_handshake_verified(ctx, SYNDEF_PROOF_PROBE);
-	/* This settles the first SYN; the ACK will settle the second. */
-	syndef_detect(ctx, SYNDEF_DONE, 1);
 	return true;
 }
 

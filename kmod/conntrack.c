@@ -6,12 +6,21 @@
 
 #include "conntrack.h"
 
-/*
- * No reference is held on its module. That clears nf_ct_hook and waits for
- * a grace period before it frees anything, so under RCU this may be called
- * while both are set.
- */
+/* Set once its module is loaded, which our reference then keeps it. */
 static typeof(nf_conntrack_find_get) *find_get;
+
+static enum syndef_tracked progress(const struct nf_conn *ct, enum ip_conntrack_dir dir, u32 ack)
+{
+	u8 state = READ_ONCE(ct->proto.tcp.state);
+
+	if (!test_bit(IPS_SEEN_REPLY_BIT, &ct->status))
+		return SYNDEF_TRACKED_UNREPLIED;
+	if ((state == TCP_CONNTRACK_SYN_RECV || state == TCP_CONNTRACK_ESTABLISHED) &&
+	    dir == IP_CT_DIR_ORIGINAL &&
+	    READ_ONCE(ct->proto.tcp.seen[IP_CT_DIR_REPLY].td_end) == ack)
+		return SYNDEF_TRACKED_AWAITED;
+	return SYNDEF_TRACKED_REPLIED;
+}
 
 /* Look in the default zone. */
 enum syndef_tracked syndef_conntrack_find(const struct syndef_ctx *ctx)
@@ -20,6 +29,8 @@ enum syndef_tracked syndef_conntrack_find(const struct syndef_ctx *ctx)
 	const struct nf_conntrack_tuple_hash *entry;
 	typeof(nf_conntrack_find_get) *find;
 	struct nf_conntrack_tuple tuple;
+	enum syndef_tracked tracked;
+	struct nf_conn *ct;
 
 	if (!rcu_access_pointer(nf_ct_hook) || !syndef_ctx_other_hooks(ctx))
 		return SYNDEF_TRACKED_NO;
@@ -43,8 +54,10 @@ enum syndef_tracked syndef_conntrack_find(const struct syndef_ctx *ctx)
 	entry = find(ctx->sn->net, &nf_ct_zone_dflt, &tuple);
 	if (!entry)
 		return SYNDEF_TRACKED_NO;
-	nf_conntrack_put(&nf_ct_tuplehash_to_ctrack(entry)->ct_general);
-	return SYNDEF_TRACKED_YES;
+	ct = nf_ct_tuplehash_to_ctrack(entry);
+	tracked = progress(ct, NF_CT_DIRECTION(entry), ctx->pkt.ack);
+	nf_conntrack_put(&ct->ct_general);
+	return tracked;
 }
 
 /* After conntrack's hook: was the packet put in a zone, where the above does not look? */
@@ -60,23 +73,17 @@ static void look_up(void)
 {
 	typeof(nf_conntrack_find_get) *find = symbol_get(nf_conntrack_find_get);
 
-	if (find) {
-		WRITE_ONCE(find_get, find);
+	if (find && cmpxchg(&find_get, NULL, find))
 		symbol_put(nf_conntrack_find_get);
-	}
 }
 
 static int module_event(struct notifier_block *block, unsigned long state, void *data)
 {
 	const struct module *module = data;
 
-	if (strcmp(module->name, "nf_conntrack"))
-		return NOTIFY_DONE;
-	if (state == MODULE_STATE_LIVE)
+	if (state == MODULE_STATE_LIVE && !strcmp(module->name, "nf_conntrack"))
 		look_up();
-	else
-		WRITE_ONCE(find_get, NULL);
-	return NOTIFY_OK;
+	return NOTIFY_DONE;
 }
 
 static struct notifier_block module_watcher = { .notifier_call = module_event };
@@ -93,4 +100,6 @@ int __init syndef_conntrack_init(void)
 void syndef_conntrack_exit(void)
 {
 	unregister_module_notifier(&module_watcher);
+	if (find_get)
+		symbol_put(nf_conntrack_find_get);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Asking conntrack, without depending on its module or keeping it loaded. */
+/* Asking conntrack, without making its module a prerequisite. */
 #ifndef _SYNDEF_CONNTRACK_H
 #define _SYNDEF_CONNTRACK_H
 
@@ -7,8 +7,10 @@
 
 enum syndef_tracked {
 	SYNDEF_TRACKED_NO,
-	SYNDEF_TRACKED_YES,
 	SYNDEF_TRACKED_UNSURE,
+	SYNDEF_TRACKED_UNREPLIED,
+	SYNDEF_TRACKED_REPLIED,
+	SYNDEF_TRACKED_AWAITED,		/* and this ACK is for just what the server has sent */
 };
 
 enum syndef_tracked syndef_conntrack_find(const struct syndef_ctx *ctx);

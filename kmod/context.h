@@ -26,7 +26,7 @@ struct syndef_ctx {
 	bool explain;			/* only asking: change nothing at all */
 };
 
-/* In observe mode, and when explaining, nothing is sent or shown to the firewall. */
+/* In observe mode, and when explaining, no SYN is answered or shown to the firewall. */
 static inline bool syndef_ctx_passive(const struct syndef_ctx *ctx)
 {
 	return ctx->explain || ctx->mode == SYNDEF_MODE_OBSERVE;

@@ -29,59 +29,66 @@ static u32 age(u32 word)
 	return word ? (step() - word) & TIME_MASK : TIME_MASK;
 }
 
-static u32 *set_of(struct syndef_ctx *ctx)
-{
-	return ctx->sn->gateways.flows +
-	       reciprocal_scale(syndef_ctx_hash(ctx), syndef_gateway_flows / WAYS) * WAYS;
-}
+/* Where a hash is in the table; or else the idlest slot of its set. */
+struct place {
+	u32 *slot;
+	u32 tag;
+	bool found;
+};
 
-static u32 tag_of(struct syndef_ctx *ctx)
+static struct place find(const struct syndef_ctx *ctx, u64 hash)
 {
-	return (syndef_ctx_hash(ctx) >> 32 | BIT(31)) & ~TIME_MASK;
-}
-
-/* Return the flow's slot; or else, with @found false, the set's idlest. */
-static u32 *find(struct syndef_ctx *ctx, bool *found)
-{
-	u32 *set = set_of(ctx), *idlest = set, tag = tag_of(ctx), most = 0;
+	u32 *set = ctx->sn->gateways.flows + reciprocal_scale(hash, syndef_gateway_flows / WAYS) * WAYS;
+	struct place place = { set, (hash >> 32 | BIT(31)) & ~TIME_MASK };
+	u32 most = 0;
 	int i;
 
-	*found = true;
 	for (i = 0; i < WAYS; i++)
-		if ((READ_ONCE(set[i]) & ~TIME_MASK) == tag)
-			return &set[i];
-	*found = false;
+		if ((READ_ONCE(set[i]) & ~TIME_MASK) == place.tag)
+			return (struct place){ &set[i], place.tag, true };
 	for (i = 0; i < WAYS && most < TIME_MASK; i++) {
 		u32 idle = age(READ_ONCE(set[i]));
 
 		if (idle > most) {
 			most = idle;
-			idlest = &set[i];
+			place.slot = &set[i];
 		}
 	}
-	return idlest;
+	return place;
 }
 
-static bool active(const u32 *slot)
+static bool has_room(struct place place)
 {
-	return age(READ_ONCE(*slot)) <= ACTIVE_STEPS;
+	return place.found || age(READ_ONCE(*place.slot)) > ACTIVE_STEPS;
 }
 
-static void touch(struct syndef_ctx *ctx, u32 *slot)
+static void touch(struct place place)
 {
-	u32 word = tag_of(ctx) | step();
+	u32 word = place.tag | step();
 
-	if (READ_ONCE(*slot) != word)
-		WRITE_ONCE(*slot, word);
+	if (READ_ONCE(*place.slot) != word && has_room(place))
+		WRITE_ONCE(*place.slot, word);
 }
 
 void syndef_flows_admit(struct syndef_ctx *ctx)
 {
-	bool found;
-	u32 *slot = find(ctx, &found);
+	touch(find(ctx, syndef_ctx_hash(ctx)));
+}
 
-	if (found || !active(slot))
-		touch(ctx, slot);
+/* A cookie that the firewall has accepted gets a word of its own, beside its flow's. */
+static struct place find_cookie(struct syndef_ctx *ctx, u32 name)
+{
+	return find(ctx, syndef_ctx_hash(ctx) + (name + 1ULL) * ctx->sn->key.mix[0]);
+}
+
+void syndef_flows_admit_cookie(struct syndef_ctx *ctx, u32 name)
+{
+	touch(find_cookie(ctx, name));
+}
+
+bool syndef_flows_has_cookie(struct syndef_ctx *ctx, u32 name)
+{
+	return find_cookie(ctx, name).found;
 }
 
 static u32 memory_slots(const struct syndef_net *sn)
@@ -114,28 +121,27 @@ static bool afford(const struct syndef_ctx *ctx, struct syndef_budget *budget)
 enum syndef_counter syndef_flows_judge(struct syndef_ctx *ctx)
 {
 	struct syndef_service *cover = ctx->cover;
-	bool found;
-	u32 *slot = find(ctx, &found);
+	struct place place = find(ctx, syndef_ctx_hash(ctx));
 
-	if (found) {
-		touch(ctx, slot);
+	if (place.found) {
+		touch(place);
 		return SYNDEF_UNTOUCHED;
 	}
 	/* A set full of live flows has no room for this one, which may be as honest. */
-	if (active(slot))
+	if (!has_room(place))
 		return SYNDEF_C_stray_unsure;
 	if (ctx->pkt.flags & SYNDEF_RST)
 		return SYNDEF_C_stray_dropped;
 
 	if (follows_on(ctx) && (!cover || afford(ctx, &cover->unknown_flows))) {
-		touch(ctx, slot);
+		touch(place);
 		return SYNDEF_C_flow_admitted;
 	}
 	/* The SYN of a connection that the server opens does not come by here. */
 	if (ctx->pkt.flags & SYNDEF_SYN && cover &&
 	    syndef_budget_take(&cover->outbound, syndef_knob(ctx->sn, unproven_limit), 1,
 			       SYNDEF_BURST)) {
-		touch(ctx, slot);
+		touch(place);
 		return SYNDEF_C_flow_admitted;
 	}
 	return SYNDEF_C_stray_dropped;

@@ -15,7 +15,7 @@ static inline u16 syndef_gate_cookie(const struct syndef_ctx *ctx)
 
 enum syndef_counter syndef_gate_local(struct syndef_ctx *ctx, u16 mss, bool counted);
 enum syndef_counter syndef_gate_gateway(struct syndef_ctx *ctx, struct syndef_gateway *gateway,
-					u16 mss);
+					u16 mss, bool counted);
 bool syndef_gate_backstop(struct syndef_ctx *ctx);
 
 #endif /* _SYNDEF_GATE_H */

@@ -1,8 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "conntrack.h"
 #include "detect.h"
 #include "gate.h"
 #include "handshake.h"
 #include "listener.h"
+#include "stray.h"
+
+static u32 pending_here(const struct syndef_ctx *ctx, struct syndef_pending pending)
+{
+	return pending.tag ^ (ctx->in->ifindex & SYNDEF_PENDING_LINK);
+}
+
+/* For a SYN that passes. */
+void syndef_handshake_begin(struct syndef_ctx *ctx)
+{
+	struct syndef_pending pending = syndef_ctx_pending(ctx);
+
+	WRITE_ONCE(*pending.slot, pending_here(ctx, pending));
+	if (READ_ONCE(ctx->sn->guarded))
+		syndef_note_add(ctx, SYNDEF_NOTE_PASSED, ctx->pkt.seq);
+}
+
+/* A frame that crosses two bridges comes by twice. */
+bool syndef_handshake_passed_elsewhere(const struct syndef_ctx *ctx)
+{
+	struct syndef_pending pending = syndef_ctx_pending(ctx);
+
+	return syndef_pending_test(pending) && READ_ONCE(*pending.slot) != pending_here(ctx, pending);
+}
 
 static void remember(const struct syndef_ctx *ctx, enum syndef_proof proof)
 {
@@ -35,27 +60,50 @@ static void retire(const struct syndef_ctx *ctx)
 		syndef_known_forget(known, id, syndef_seconds());
 }
 
-/*
- * For the first ACK after a passed SYN; return whether it counts. Only a
- * local socket can tell a true ACK from a blind one, so only that is proof.
- */
+enum evidence { BLIND, LIKELY, PROVED };
+
+/* Only a socket or conntrack can tell a true ACK from a blind one. Elsewhere, believe it. */
+static enum evidence weigh(struct syndef_ctx *ctx)
+{
+	switch (syndef_socket_find(ctx)) {
+	case SYNDEF_SOCKET_AWAITED:
+		return PROVED;
+	case SYNDEF_SOCKET_EXISTS:
+		return LIKELY;
+	case SYNDEF_SOCKET_OTHER_ISN:
+		return BLIND;
+	case SYNDEF_SOCKET_NONE:
+		break;
+	}
+	if (syndef_gate_cookie(ctx))
+		return LIKELY;
+	switch (syndef_conntrack_find(ctx)) {
+	case SYNDEF_TRACKED_AWAITED:
+		return PROVED;
+	case SYNDEF_TRACKED_REPLIED:
+		return BLIND;
+	case SYNDEF_TRACKED_UNREPLIED:
+		return syndef_route_guess(ctx) == SYNDEF_PATH_LOCAL ? BLIND : LIKELY;
+	default:
+		return syndef_stray_classify(ctx) == SYNDEF_C_stray_dropped ? BLIND : LIKELY;
+	}
+}
+
+/* For an ACK of a flow whose SYN passed. Return whether it completes the handshake. */
 bool syndef_handshake_finish(struct syndef_ctx *ctx)
 {
-	enum syndef_socket socket = syndef_socket_find(ctx);
+	enum evidence evidence = weigh(ctx);
 
-	if (socket == SYNDEF_SOCKET_OTHER_ISN ||
-	    (socket == SYNDEF_SOCKET_NONE && syndef_listener_overflows(ctx) &&
-	     !syndef_gate_cookie(ctx)))
+	if (evidence == BLIND)
 		return false;
-
 	WRITE_ONCE(*syndef_ctx_pending(ctx).slot, 0);
 	syndef_handshake_count(ctx);
 	if (syndef_knob(ctx->sn, known_passes) == 1)
 		retire(ctx);
-	else if (socket == SYNDEF_SOCKET_AWAITED)
+	else if (evidence == PROVED)
 		remember(ctx, SYNDEF_PROOF_HANDSHAKE);
 	/* The firewall's consent was for this connection, and for no later one. */
-	if (socket != SYNDEF_SOCKET_NONE && READ_ONCE(ctx->sn->guarded))
-		syndef_note_take(ctx, SYNDEF_NOTE_ACCEPTED, ctx->pkt.seq - 1);
+	if (evidence == PROVED && READ_ONCE(ctx->sn->guarded) && syndef_socket_find(ctx))
+		syndef_note_take(ctx, SYNDEF_NOTE_ARRIVED, ctx->pkt.seq - 1);
 	return true;
 }

@@ -8,6 +8,9 @@
 
 #include "context.h"
 
+/* Beside the tag, a slot holds the low bits of the link that the SYN came in at. */
+#define SYNDEF_PENDING_LINK	0xff
+
 struct syndef_pending {
 	u32 *slot;
 	u32 tag;
@@ -27,7 +30,7 @@ static inline struct syndef_pending syndef_pending(const struct syndef_net *sn, 
 
 	return (struct syndef_pending){
 		.slot = &sn->pending[hash >> (64 - SYNDEF_PENDING_BITS)],
-		.tag = (hash ^ hash >> 32) | 1,
+		.tag = (hash ^ hash >> 32) | SYNDEF_PENDING_LINK,
 	};
 }
 
@@ -40,16 +43,11 @@ static inline struct syndef_pending syndef_ctx_pending(const struct syndef_ctx *
 
 static inline bool syndef_pending_test(struct syndef_pending pending)
 {
-	return READ_ONCE(*pending.slot) == pending.tag;
+	return (READ_ONCE(*pending.slot) | SYNDEF_PENDING_LINK) == pending.tag;
 }
 
-static inline void syndef_handshake_begin(const struct syndef_ctx *ctx)
-{
-	struct syndef_pending pending = syndef_ctx_pending(ctx);
-
-	WRITE_ONCE(*pending.slot, pending.tag);
-}
-
+void syndef_handshake_begin(struct syndef_ctx *ctx);
+bool syndef_handshake_passed_elsewhere(const struct syndef_ctx *ctx);
 bool syndef_handshake_finish(struct syndef_ctx *ctx);
 void syndef_handshake_count(struct syndef_ctx *ctx);
 void syndef_handshake_verified(struct syndef_ctx *ctx, enum syndef_proof proof);

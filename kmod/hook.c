@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/netfilter_ipv4.h>
 
+#include "detect.h"
 #include "gate.h"
 #include "handshake.h"
 #include "hook.h"
-#include "stray.h"
+#include "segment.h"
 #include "syn.h"
 
 #define CREATE_TRACE_POINTS
@@ -71,10 +72,10 @@ static enum syndef_counter judge_syn(struct syndef_ctx *ctx)
 {
 	enum syndef_counter reason;
 
-	if (unlikely(ctx->mode == SYNDEF_MODE_OFF))
+	if (unlikely(syndef_bridge_info(ctx->skb)) && syndef_handshake_passed_elsewhere(ctx))
 		return SYNDEF_UNTOUCHED;
-	reason = syndef_syn_judge(ctx);
-	if (reason < SYNDEF_PASSED_END && reason != SYNDEF_C_pass_policy)
+	reason = likely(ctx->mode) ? syndef_syn_judge(ctx) : SYNDEF_UNTOUCHED;
+	if (passes(reason))
 		syndef_handshake_begin(ctx);
 	return reason;
 }
@@ -109,12 +110,15 @@ static unsigned int judge(struct syndef_ctx *ctx, bool v6)
 	enum syndef_kind kind = parse(ctx, v6);
 	enum syndef_counter reason;
 
-	if (unlikely(kind == SYNDEF_KIND_MALFORMED))
-		return finish(ctx, SYNDEF_C_malformed, !flooded(ctx));
-	/* These could hide a SYN or a cookie, and no honest stack sends them. */
-	if (unlikely(kind == SYNDEF_KIND_HIDDEN || kind == SYNDEF_KIND_SHORT)) {
-		if (!flooded(ctx) && !syndef_expecting(&ctx->sn->cookies_until))
-			return finish(ctx, SYNDEF_C_malformed, true);
+	if (unlikely(kind >= SYNDEF_KIND_HIDDEN)) {
+		/* No honest stack sends these. One that is cut short could hide a cookie. */
+		if (ctx->mode) {
+			syndef_service_lookup(ctx);
+			syndef_detect(ctx, SYNDEF_STRAYS, 1);
+		}
+		if (kind == SYNDEF_KIND_MALFORMED ||
+		    (!flooded(ctx) && !syndef_expecting(&ctx->sn->cookies_until)))
+			return finish(ctx, SYNDEF_C_malformed, !flooded(ctx));
 		reason = SYNDEF_C_fragment_dropped;
 	} else if (kind == SYNDEF_KIND_TCP && syndef_packet_is_syn(&ctx->pkt)) {
 		reason = judge_syn(ctx);

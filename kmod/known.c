@@ -64,8 +64,9 @@ static void insert(struct syndef_known *known, u64 id, u32 now, u32 expires, u32
 }
 
 /*
- * A proof earns one pass back, and all of them at most once a second. So
- * whoever forges a busy client's address gains no more than that client uses.
+ * A handshake earns one pass back, and any proof all of them once a second.
+ * So whoever forges a busy client's address gains no more than that client
+ * uses. A probe earns no single pass: the client answers the forger's too.
  */
 void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof proof,
 			u32 now, u32 ttl, u32 passes)
@@ -82,7 +83,7 @@ void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof pr
 	if (now + ttl > READ_ONCE(client->expires))
 		WRITE_ONCE(client->expires, now + ttl);
 	else
-		passes = min(passes, (old & SYNDEF_CLIENT_PASSES) + 1);
+		passes = min(passes, (old & SYNDEF_CLIENT_PASSES) + !!strength);
 	state = (old & SYNDEF_CLIENT_HANDSHAKE) | strength | passes;
 	if (state != old)
 		WRITE_ONCE(client->state, state);

@@ -18,20 +18,13 @@ static int __init syndef_init(void)
 	err = syndef_nets_init();
 	if (err)
 		goto err_nets;
-	err = syndef_secrets_init();
-	if (err)
-		goto err_secrets;
-	err = syndef_sysctl_start();
+	err = syndef_sysctl_start() ?: syndef_netlink_init();
 	if (err)
 		goto err_start;
-	err = syndef_netlink_init();
-	if (err)
-		goto err_start;
+	syndef_secrets_init();
 	return 0;
 
 err_start:
-	syndef_secrets_exit();
-err_secrets:
 	syndef_nets_exit();
 err_nets:
 	syndef_conntrack_exit();
@@ -40,8 +33,8 @@ err_nets:
 
 static void __exit syndef_exit(void)
 {
-	syndef_netlink_exit();
 	syndef_secrets_exit();
+	syndef_netlink_exit();
 	syndef_nets_exit();
 	syndef_conntrack_exit();
 }

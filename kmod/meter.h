@@ -103,7 +103,8 @@ static inline enum syndef_cause syndef_load_judge(const struct syndef_load *load
 		return SYNDEF_CAUSE_IMBALANCE;
 	if (limits->syns && load->n[SYNDEF_SYNS] * parts > limits->syns * times)
 		return SYNDEF_CAUSE_RATE;
-	if (strays && load->n[SYNDEF_STRAYS] * parts > strays * times)
+	/* A connection often leaves a late FIN or RST behind. */
+	if (strays && load->n[SYNDEF_STRAYS] * parts > strays * times + load->n[SYNDEF_DONE] * parts)
 		return SYNDEF_CAUSE_STRAYS;
 	return SYNDEF_CAUSE_NONE;
 }

@@ -4,10 +4,10 @@
 
 #include "attack.h"
 #include "challenge.h"
-#include "compat/kernel.h"
 #include "hook.h"
 #include "listener.h"
 #include "proc.h"
+#include "sweep.h"
 #include "sysctl.h"
 #include "tables.h"
 
@@ -160,6 +160,7 @@ static void tick(struct work_struct *work)
 		/* Cookies wait for the backstop, so it goes ahead of the log line. */
 		update_backstop(sn);
 		syndef_attacks_review(sn);
+		syndef_sweep(sn);
 		syndef_challenge_tick(sn);
 		update_history(sn);
 		/* If memory is short, probes stand in until a later tick succeeds. */
@@ -187,9 +188,6 @@ static void __net_exit net_exit(struct net *net)
 	struct syndef_net *sn = syndef_net(net);
 
 	cancel_delayed_work_sync(&sn->tick);
-	/* A replayed packet in a queue holds a pointer to our code, and no reference. */
-	if (sn->ready)
-		nf_queue_nf_hook_drop(net);
 	syndef_policy_free(rcu_dereference_protected(sn->policy, true));
 	kvfree(sn->upload.image);
 	syndef_gateways_free(sn);

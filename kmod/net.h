@@ -57,6 +57,7 @@ struct syndef_cpu {
 	bool replaying;
 	u64 dropped_datagram;		/* whose further fragments are of no use */
 	u64 last_stray;
+	u32 welcomed;			/* the pending tag of the last cookie let in */
 	struct {
 		union syndef_addr addr;
 		unsigned long at;
@@ -93,6 +94,8 @@ struct syndef_net {
 	bool guarded;
 	/* Early verdicts on strays were found to be wrong here. */
 	bool strays_hidden;
+	/* A listener's queue is clogged by the flood's first SYNs. */
+	bool sweep_wanted;
 	bool ready;			/* the tables below exist, and now stay */
 	struct net *net;
 	struct syndef_cpu __percpu *cpu;
@@ -121,13 +124,14 @@ struct syndef_net {
 	unsigned long proven_until;
 
 	struct syndef_budget replies ____cacheline_aligned;
+	struct syndef_budget scouts;
 	struct syndef_budget audits;
 
 	struct mutex lock ____cacheline_aligned;	/* for the rest, and for changes above */
 	bool dying;
 	struct syndef_hooks prerouting, backstop;
 	struct delayed_work tick;
-	unsigned long faded_at;
+	unsigned long faded_at, swept_at;
 	struct syndef_history history;
 	u32 policy_generation;
 	struct {

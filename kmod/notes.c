@@ -7,13 +7,13 @@
 #include "context.h"
 
 #define TIME_MASK	GENMASK_ULL(23, 0)
-#define LIFE_S		8
+#define LIFE_S		16
 
-static u64 *find(struct syndef_ctx *ctx, enum syndef_note note, u32 isn, u64 *fresh, u64 **oldest)
+static u64 *find(struct syndef_ctx *ctx, enum syndef_note note, u32 number, u64 *fresh, u64 **oldest)
 {
 	u64 hash = syndef_ctx_hash(ctx), now = syndef_seconds(), most = 0;
 	u64 *set = ctx->sn->notes->slot[hash % SYNDEF_NOTE_SETS];
-	u64 tag = (hash + (((u64)note << 32 | isn) * ctx->sn->key.mix[0])) & ~TIME_MASK;
+	u64 tag = (hash + (((u64)note << 32 | number) * ctx->sn->key.mix[0])) & ~TIME_MASK;
 	int i;
 
 	*fresh = tag | (now & TIME_MASK);
@@ -31,23 +31,23 @@ static u64 *find(struct syndef_ctx *ctx, enum syndef_note note, u32 isn, u64 *fr
 	return NULL;
 }
 
-void syndef_note_add(struct syndef_ctx *ctx, enum syndef_note note, u32 isn)
+void syndef_note_add(struct syndef_ctx *ctx, enum syndef_note note, u32 number)
 {
-	u64 fresh, *oldest, *slot = find(ctx, note, isn, &fresh, &oldest) ?: oldest;
+	u64 fresh, *oldest, *slot = find(ctx, note, number, &fresh, &oldest) ?: oldest;
 
 	WRITE_ONCE(*slot, fresh);
 }
 
-bool syndef_note_test(struct syndef_ctx *ctx, enum syndef_note note, u32 isn)
+bool syndef_note_test(struct syndef_ctx *ctx, enum syndef_note note, u32 number)
 {
 	u64 fresh, *oldest;
 
-	return find(ctx, note, isn, &fresh, &oldest);
+	return find(ctx, note, number, &fresh, &oldest);
 }
 
-bool syndef_note_take(struct syndef_ctx *ctx, enum syndef_note note, u32 isn)
+bool syndef_note_take(struct syndef_ctx *ctx, enum syndef_note note, u32 number)
 {
-	u64 fresh, *oldest, *slot = find(ctx, note, isn, &fresh, &oldest);
+	u64 fresh, *oldest, *slot = find(ctx, note, number, &fresh, &oldest);
 
 	return slot && xchg(slot, 0);
 }

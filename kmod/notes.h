@@ -10,8 +10,10 @@
 
 enum syndef_note {
 	SYNDEF_NOTE_PROBED,	/* this flow answered a probe */
-	SYNDEF_NOTE_ACCEPTED,	/* the firewall accepted this SYN */
-	SYNDEF_NOTE_REFUSED,	/* the firewall refused it */
+	SYNDEF_NOTE_PASSED,	/* we let this SYN go on, */
+	SYNDEF_NOTE_ARRIVED,	/* and it got through the firewall */
+	SYNDEF_NOTE_ACCEPTED,	/* the firewall accepted this cookie's replay */
+	SYNDEF_NOTE_REFUSED,	/* its sender has been reset */
 };
 
 struct syndef_notes {
@@ -20,8 +22,8 @@ struct syndef_notes {
 
 struct syndef_ctx;
 
-void syndef_note_add(struct syndef_ctx *ctx, enum syndef_note note, u32 isn);
-bool syndef_note_test(struct syndef_ctx *ctx, enum syndef_note note, u32 isn);
-bool syndef_note_take(struct syndef_ctx *ctx, enum syndef_note note, u32 isn);
+void syndef_note_add(struct syndef_ctx *ctx, enum syndef_note note, u32 number);
+bool syndef_note_test(struct syndef_ctx *ctx, enum syndef_note note, u32 number);
+bool syndef_note_take(struct syndef_ctx *ctx, enum syndef_note note, u32 number);
 
 #endif /* _SYNDEF_NOTES_H */

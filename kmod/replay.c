@@ -5,6 +5,7 @@
 #include <net/l3mdev.h>
 #include <net/route.h>
 #include <net/tcp.h>
+#include <net/xfrm.h>
 
 #include "compat/kernel.h"
 #include "conntrack.h"
@@ -19,18 +20,13 @@ struct run {
 	enum syndef_path path;
 };
 
-/* Where a queued packet ends, if it is ever released. */
-static int discard(struct net *net, struct sock *sk, struct sk_buff *skb)
-{
-	consume_skb(skb);
-	return 0;
-}
-
+/* A queue can outlast the module, so what ends a queued packet must be the kernel's code. */
 static bool run_hook(struct run *run, unsigned int hook, struct net_device *in,
 		     struct net_device *out)
 {
 	int ret = nf_hook(run->ctx->pkt.flow.v6 ? NFPROTO_IPV6 : NFPROTO_IPV4, hook,
-			  run->ctx->sn->net, out ? run->skb->sk : NULL, run->skb, in, out, discard);
+			  run->ctx->sn->net, out ? run->skb->sk : NULL, run->skb, in, out,
+			  dst_discard_out);
 
 	if (ret == 1)
 		return true;
@@ -73,6 +69,9 @@ static enum syndef_path route_in(struct sk_buff *skb, bool v6)
 {
 	const struct iphdr *iph = ip_hdr(skb);
 
+	/* A tunnel can leave its outer packet's route behind. */
+	if (skb_valid_dst(skb) && skb_dst(skb)->ops->family != (v6 ? AF_INET6 : AF_INET))
+		skb_dst_drop(skb);
 	if (!skb_valid_dst(skb) &&
 	    (v6 ? ipv6_stub->ipv6_route_input(skb) :
 		  ip_route_input_noref(skb, iph->daddr, iph->saddr, iph->tos, skb->dev)))
@@ -86,89 +85,111 @@ static enum syndef_path route_in(struct sk_buff *skb, bool v6)
 							       SYNDEF_PATH_FIREWALLED;
 }
 
-/* Stops short of POSTROUTING, so only a local packet leaves a conntrack entry. */
-static enum syndef_path run_inbound(struct syndef_ctx *ctx, struct sk_buff *skb)
+static void run_local(struct run *run)
+{
+	if (run_hook(run, NF_INET_LOCAL_IN, run->skb->dev, NULL) && diverted(run))
+		run->path = SYNDEF_PATH_TRANSLATED;
+}
+
+static void run_forward(struct run *run, bool confirm)
+{
+	struct sk_buff *skb = run->skb;
+	struct net_device *in = skb->dev;
+
+	if (diverted(run))
+		run->path = SYNDEF_PATH_TRANSLATED;
+	/* Rules may ask which IPsec policy it leaves under. */
+	if (!(run->ctx->pkt.flow.v6 ? xfrm6_route_forward(skb) : xfrm4_route_forward(skb))) {
+		run->path = SYNDEF_PATH_FIREWALLED;
+	} else if (run_hook(run, NF_INET_FORWARD, in, skb_dst(skb)->dev) && confirm) {
+		skb->dev = skb_dst(skb)->dev;
+		run_hook(run, NF_INET_POST_ROUTING, in, skb->dev);
+	}
+}
+
+#define CONFIRM		BIT(0)	/* leave a conntrack entry even if it is forwarded */
+#define ONLY_TRANSLATED	BIT(1)	/* give up after PREROUTING unless it was */
+
+static enum syndef_path run_inbound(struct syndef_ctx *ctx, struct sk_buff *skb, unsigned int how)
 {
 	struct run run = { ctx, skb };
-	bool local;
 
 	if (!skb)
 		return SYNDEF_PATH_UNKNOWN;
 	ctx->cpu->replaying = true;
-	if (run_prerouting(&run))
+	if (run_prerouting(&run) && (!(how & ONLY_TRANSLATED) || diverted(&run)))
 		run.path = route_in(skb, ctx->pkt.flow.v6);
-	local = run.path == SYNDEF_PATH_LOCAL;
-	if ((local || run.path == SYNDEF_PATH_FORWARDED) &&
-	    run_hook(&run, local ? NF_INET_LOCAL_IN : NF_INET_FORWARD, skb->dev,
-		     local ? NULL : skb_dst(skb)->dev) && diverted(&run))
-		run.path = SYNDEF_PATH_TRANSLATED;
+	if (run.path == SYNDEF_PATH_LOCAL)
+		run_local(&run);
+	else if (run.path == SYNDEF_PATH_FORWARDED)
+		run_forward(&run, how & CONFIRM);
 	ctx->cpu->replaying = false;
 	consume_skb(run.skb);
 	return run.path;
 }
 
+/* Both have the same headroom, where rules look for the MAC header. */
+static void copy_link_header(struct sk_buff *to, const struct sk_buff *from)
+{
+	memcpy(to->head, from->head, skb_headroom(from));
+}
+
 static struct sk_buff *copy(const struct syndef_ctx *ctx)
 {
-	return pskb_copy(ctx->skb, GFP_ATOMIC | __GFP_NOWARN);
+	struct sk_buff *skb = pskb_copy(ctx->skb, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (skb)
+		copy_link_header(skb, ctx->skb);
+	return skb;
 }
 
-enum syndef_path syndef_replay_copy(struct syndef_ctx *ctx)
+/* The copy may use up a conntrack expectation, so its entry must be there for the real SYN. */
+enum syndef_path syndef_replay_scout(struct syndef_ctx *ctx, bool only_translated)
 {
-	return run_inbound(ctx, copy(ctx));
+	return run_inbound(ctx, copy(ctx), CONFIRM | (only_translated ? ONLY_TRANSLATED : 0));
 }
 
-/* Run a copy through PREROUTING and put @question to it, unless a hook keeps it. */
-static bool ask_prerouting(struct syndef_ctx *ctx, bool (*question)(const struct run *run))
+/* For a segment that is to be forwarded. */
+bool syndef_replay_is_refused(struct syndef_ctx *ctx)
 {
-	struct run run = { ctx };
-	bool answer;
-
-	if (syndef_ctx_other_hooks(ctx))
-		run.skb = copy(ctx);
-	if (!run.skb)
-		return false;
-	ctx->cpu->replaying = true;
-	answer = run_prerouting(&run) ? question(&run) : run.path == SYNDEF_PATH_QUEUED;
-	ctx->cpu->replaying = false;
-	consume_skb(run.skb);
-	return answer;
-}
-
-bool syndef_replay_is_translated(struct syndef_ctx *ctx)
-{
-	return ask_prerouting(ctx, diverted);
-}
-
-static bool claimed(const struct run *run)
-{
-	if (skb_nfct(run->skb))
-		return syndef_conntrack_in_zone(run->skb);
-	return !run->skb->sk && diverted(run);
+	return !ctx->pkt.fragment && run_inbound(ctx, copy(ctx), 0) == SYNDEF_PATH_FIREWALLED;
 }
 
 /*
  * For a segment that looks like a stray: might a rule find it a connection
- * after all, in a conntrack zone or by stateless NAT?
+ * after all, in a conntrack zone, by stateless NAT, or in user space?
  */
 bool syndef_replay_is_claimed(struct syndef_ctx *ctx)
 {
-	return ask_prerouting(ctx, claimed);
+	struct run run = { ctx, copy(ctx) };
+	bool claimed;
+
+	if (!run.skb)
+		return false;
+	ctx->cpu->replaying = true;
+	if (!run_prerouting(&run))
+		claimed = run.path == SYNDEF_PATH_QUEUED;
+	else if (skb_nfct(run.skb))
+		claimed = syndef_conntrack_in_zone(run.skb);
+	else
+		claimed = !run.skb->sk && diverted(&run);
+	ctx->cpu->replaying = false;
+	consume_skb(run.skb);
+	return claimed;
 }
 
 /* The SYN arrives as its ACK did: same link, MAC header, mark and IPsec state. */
 static struct sk_buff *rebuild_syn(const struct syndef_ctx *ctx, const struct syndef_segment *syn)
 {
 	const struct sk_buff *ack = ctx->skb;
-	unsigned int headroom = skb_headroom(ack);
 	bool v6 = ctx->pkt.flow.v6;
 	struct sk_buff *skb;
 
-	skb = syndef_skb_build(&ctx->pkt.flow, SYNDEF_TO_SERVER, syn, headroom);
+	skb = syndef_skb_build(&ctx->pkt.flow, SYNDEF_TO_SERVER, syn, skb_headroom(ack));
 	if (!skb)
 		return NULL;
 	skb_copy_header(skb, ack);
-	if (skb_mac_header_was_set(ack) && ack->mac_header < headroom)
-		memcpy(skb_mac_header(skb), skb_mac_header(ack), headroom - ack->mac_header);
+	copy_link_header(skb, ack);
 	skb_set_transport_header(skb, syndef_ip_len(v6));
 	skb_gso_reset(skb);
 	skb->encapsulation = 0;
@@ -229,12 +250,8 @@ static enum syndef_path run_outbound(struct syndef_ctx *ctx, struct sk_buff *skb
 	return run.path;
 }
 
-/*
- * Show the firewall the SYN and the SYN-ACK behind a cookie ACK, so that it
- * decides as ever and conntrack holds a normal entry. A gateway has no
- * @listener, and only the SYN to show.
- */
-enum syndef_path syndef_replay_handshake(struct syndef_ctx *ctx, struct sock *listener, u16 mss)
+/* The SYN behind a cookie ACK. A gateway's timestamps have no offset. */
+static struct syndef_segment recall_syn(const struct syndef_ctx *ctx, u16 mss, bool gateway)
 {
 	const struct syndef_packet *pkt = &ctx->pkt;
 	struct syndef_segment syn = {
@@ -247,13 +264,28 @@ enum syndef_path syndef_replay_handshake(struct syndef_ctx *ctx, struct sock *li
 		.tos	= syndef_dsfield(ctx->skb, pkt->flow.v6) & ~INET_ECN_MASK,
 	};
 	struct syndef_options opt;
-	enum syndef_path path;
 
 	syndef_options_parse(&opt, syndef_ctx_tcp(ctx), pkt->thlen);
 	syndef_cookie_recall(&syn, &opt,
-			     listener ? syndef_kernel_ts_offset(ctx->sn->net, &pkt->flow) : 0);
-	path = run_inbound(ctx, rebuild_syn(ctx, &syn));
-	if (path == SYNDEF_PATH_LOCAL && listener)
-		path = run_outbound(ctx, rebuild_synack(ctx, listener, &syn));
-	return path;
+			     gateway ? 0 : syndef_kernel_ts_offset(ctx->sn->net, &pkt->flow));
+	return syn;
+}
+
+/*
+ * Show the firewall the SYN behind a cookie ACK, and then the SYN-ACK, so
+ * that it decides as ever and conntrack holds a normal entry. A gateway has
+ * no SYN-ACK to show, and an entry without one would make the ACK invalid.
+ */
+enum syndef_path syndef_replay_syn(struct syndef_ctx *ctx, u16 mss, bool gateway)
+{
+	struct syndef_segment syn = recall_syn(ctx, mss, gateway);
+
+	return run_inbound(ctx, rebuild_syn(ctx, &syn), 0);
+}
+
+enum syndef_path syndef_replay_synack(struct syndef_ctx *ctx, u16 mss, struct sock *listener)
+{
+	struct syndef_segment syn = recall_syn(ctx, mss, false);
+
+	return run_outbound(ctx, rebuild_synack(ctx, listener, &syn));
 }

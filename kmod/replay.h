@@ -6,14 +6,14 @@
 #include "context.h"
 
 /*
- * The first two return where the SYN got to: SYNDEF_PATH_FIREWALLED if it
- * was refused, and SYNDEF_PATH_UNKNOWN if memory was short.
+ * These return where the packet got to: SYNDEF_PATH_FIREWALLED if it was
+ * refused, and SYNDEF_PATH_UNKNOWN if memory was short.
  */
-enum syndef_path syndef_replay_copy(struct syndef_ctx *ctx);
-enum syndef_path syndef_replay_handshake(struct syndef_ctx *ctx, struct sock *listener, u16 mss);
+enum syndef_path syndef_replay_scout(struct syndef_ctx *ctx, bool only_translated);
+enum syndef_path syndef_replay_syn(struct syndef_ctx *ctx, u16 mss, bool gateway);
+enum syndef_path syndef_replay_synack(struct syndef_ctx *ctx, u16 mss, struct sock *listener);
 
-/* These two stop after PREROUTING. */
-bool syndef_replay_is_translated(struct syndef_ctx *ctx);
+bool syndef_replay_is_refused(struct syndef_ctx *ctx);
 bool syndef_replay_is_claimed(struct syndef_ctx *ctx);
 
 #endif /* _SYNDEF_REPLAY_H */

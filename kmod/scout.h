@@ -9,7 +9,7 @@ enum syndef_path syndef_scout_look(struct syndef_ctx *ctx);
 bool syndef_scout_translated(struct syndef_ctx *ctx);
 void syndef_scout_report(struct syndef_service *service, enum syndef_path path);
 
-/* SYNDEF_PATH_FIREWALLED means that the firewall has just refused this very SYN. */
+/* SYNDEF_PATH_FIREWALLED means that the firewall refused this SYN, or lately all others. */
 static inline enum syndef_path syndef_scout(struct syndef_ctx *ctx)
 {
 	const struct syndef_service *service = ctx->service;

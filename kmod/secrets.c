@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/namei.h>
 #include <linux/nsproxy.h>
 #include <linux/proc_fs.h>
 #include <linux/security.h>
@@ -16,6 +17,8 @@ static struct {
 	struct syndef_keys keys;
 	const char *missing;	/* why, if they are */
 } secrets[2];			/* IPv4 and IPv6 */
+
+static struct proc_dir_entry *entry;
 
 /* Also makes the kernel draw its keys, which are zero until first used. */
 static bool __init reproduces(const struct syndef_keys *keys, bool v6)
@@ -116,7 +119,19 @@ static const struct proc_ops secrets_ops = {
 	.proc_release	= secrets_release,
 };
 
-int __init syndef_secrets_init(void)
+/* The tcpsecrets module has a file of this name, and procfs would warn at a second. */
+static bool __init name_taken(void)
+{
+	struct path path;
+
+	if (kern_path("/proc/tcp_secrets", 0, &path))
+		return false;
+	path_put(&path);
+	return true;
+}
+
+/* The defence does not need the keys, so failing to export them is not fatal. */
+void __init syndef_secrets_init(void)
 {
 	int v6;
 
@@ -125,14 +140,14 @@ int __init syndef_secrets_init(void)
 		if (secrets[v6].missing)
 			pr_info("no IPv%d keys to export: %s\n", v6 ? 6 : 4, secrets[v6].missing);
 	}
-	if (proc_create("tcp_secrets", 0400, NULL, &secrets_ops))
-		return 0;
-	memzero_explicit(secrets, sizeof(secrets));
-	return -ENOMEM;
+	if (!name_taken())
+		entry = proc_create("tcp_secrets", 0400, NULL, &secrets_ops);
+	if (!entry)
+		pr_warn("cannot create /proc/tcp_secrets; is the tcpsecrets module loaded?\n");
 }
 
 void syndef_secrets_exit(void)
 {
-	remove_proc_entry("tcp_secrets", NULL);
+	proc_remove(entry);
 	memzero_explicit(secrets, sizeof(secrets));
 }

@@ -3,7 +3,7 @@
 #ifndef _SYNDEF_SECRETS_H
 #define _SYNDEF_SECRETS_H
 
-int syndef_secrets_init(void);
+void syndef_secrets_init(void);
 void syndef_secrets_exit(void);
 
 #endif /* _SYNDEF_SECRETS_H */

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The decision on a TCP segment other than a SYN. */
+/* Whether a segment that has no socket belongs to no connection at all. */
 #ifndef _SYNDEF_STRAY_H
 #define _SYNDEF_STRAY_H
 
 #include "context.h"
 
-/* Outside a flood one segment in this many is looked up, to notice one of strays. */
-#define SYNDEF_STRAY_PERIOD	61
-
-enum syndef_counter syndef_segment_judge(struct syndef_ctx *ctx, bool exempt);
+enum syndef_counter syndef_stray_classify(struct syndef_ctx *ctx);
 const char *syndef_strays_unsure(const struct syndef_net *sn);
 
 #endif /* _SYNDEF_STRAY_H */

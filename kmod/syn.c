@@ -11,6 +11,7 @@
 #include "detect.h"
 #include "listener.h"
 #include "scout.h"
+#include "sweep.h"
 #include "syn.h"
 
 #define SHED_ANSWER_ONE_IN	128
@@ -27,20 +28,6 @@ static bool martian(const struct syndef_flow *flow)
 		       ipv6_addr_is_multicast(&flow->daddr.in6);
 	return ipv4_is_multicast(v4) || ipv4_is_lbcast(v4) || ipv4_is_zeronet(v4) ||
 	       ipv4_is_loopback(v4);
-}
-
-static bool take_unproven(const struct syndef_ctx *ctx)
-{
-	struct syndef_budget *budget = &ctx->cover->unproven;
-	u32 rate = syndef_knob(ctx->sn, unproven_limit);
-
-	return ctx->explain ? syndef_budget_left(budget, rate, SYNDEF_BURST) :
-			      syndef_budget_take(budget, rate, 1, SYNDEF_BURST);
-}
-
-static enum syndef_counter pass_unproven(const struct syndef_ctx *ctx, enum syndef_counter reason)
-{
-	return take_unproven(ctx) ? reason : SYNDEF_C_drop_unproven_limit;
 }
 
 /*
@@ -80,12 +67,38 @@ static bool retransmitted(struct syndef_ctx *ctx, struct syndef_syn *syn)
 	return syn->retransmitted;
 }
 
+/* Half of the burst is kept for retransmissions, so that first tries cannot starve them. */
+static bool take_unproven(struct syndef_ctx *ctx, struct syndef_syn *syn)
+{
+	u64 burst = retransmitted(ctx, syn) ? SYNDEF_BURST : SYNDEF_BURST / 2;
+	struct syndef_budget *budget = &ctx->cover->unproven;
+	u32 rate = syndef_knob(ctx->sn, unproven_limit);
+
+	return ctx->explain ? syndef_budget_left(budget, rate, burst) :
+			      syndef_budget_take(budget, rate, 1, burst);
+}
+
+static enum syndef_counter pass_unproven(struct syndef_ctx *ctx, struct syndef_syn *syn,
+					 enum syndef_counter reason)
+{
+	return take_unproven(ctx, syn) ? reason : SYNDEF_C_drop_unproven_limit;
+}
+
 static bool pass_retransmitted(struct syndef_ctx *ctx, struct syndef_syn *syn)
 {
-	if (!retransmitted(ctx, syn) || !take_unproven(ctx))
+	if (!retransmitted(ctx, syn) || !take_unproven(ctx, syn))
 		return false;
 	/* One client, two SYNs: settle the first, or clients would keep the attack going. */
 	syndef_detect(ctx, SYNDEF_DONE, 1);
+	return true;
+}
+
+static bool answered_probe(struct syndef_ctx *ctx)
+{
+	if (!syndef_expecting(&ctx->sn->proven_until) || ctx->explain ||
+	    !syndef_note_take(ctx, SYNDEF_NOTE_PROBED, 0))
+		return false;
+	syndef_detect(ctx, SYNDEF_DONE, 1);	/* for its first SYN, as above */
 	return true;
 }
 
@@ -111,9 +124,11 @@ static enum syndef_path locate(struct syndef_ctx *ctx, struct syndef_syn *syn)
 	path = syndef_scout(ctx);
 	if (path == SYNDEF_PATH_LOCAL) {
 		syn->listener = syndef_listener_find(ctx);
-		if (syn->listener)
+		if (syn->listener) {
+			syndef_sweep_if_crowded(ctx, syn->listener);
 			return READ_ONCE(ctx->sn->net->ipv4.sysctl_tcp_syncookies) ?
 			       path : SYNDEF_PATH_NO_SYNCOOKIES;
+		}
 		path = SYNDEF_PATH_CLOSED;
 	}
 	if ((path == SYNDEF_PATH_CLOSED || path == SYNDEF_PATH_UNKNOWN) &&
@@ -140,7 +155,7 @@ static bool service_takes_cookies(const struct syndef_ctx *ctx, const struct syn
 		return false;
 	if (ctx->path == SYNDEF_PATH_GATEWAY)
 		return !(syn->remote->flags & SYNDEF_LISTENER_NO_COOKIE) &&
-		       !READ_ONCE(syn->gateway->stateful);
+		       !READ_ONCE(syn->gateway->stateful) && !syndef_ctx_bridged(ctx);
 	return ctx->path == SYNDEF_PATH_LOCAL && (ctx->service || syndef_ctx_passive(ctx)) &&
 	       !syndef_listener_filters(syn->listener) && !bridge_filters(ctx) &&
 	       syndef_kernel_has_ts_offset(ctx->sn->net, ctx->pkt.flow.v6);
@@ -209,14 +224,15 @@ static enum syndef_counter challenge(struct syndef_ctx *ctx, struct syndef_syn *
 	ctx->path = locate(ctx, syn);
 	action = choose(ctx, syn, wanted);
 	if (ctx->path == SYNDEF_PATH_FIREWALLED)
-		return SYNDEF_C_drop_firewall;
+		return pass_retransmitted(ctx, syn) ? SYNDEF_C_pass_retransmit :
+						      SYNDEF_C_drop_firewall;
 	if (wanted == SYNDEF_ACTION_COOKIE && !syn->listener && !syn->gateway)
 		return SYNDEF_C_pass_unprotected;
 
 	/* We cannot sign a reply. Where we can see the keys, they decide. */
 	if (syn->listener ? syndef_listener_signs(syn->listener, &ctx->pkt.flow) :
 			    syn->opt.has & SYNDEF_OPT_SIGNED)
-		return pass_unproven(ctx, SYNDEF_C_pass_signed);
+		return pass_unproven(ctx, syn, SYNDEF_C_pass_signed);
 	if (unlikely(syn->opt.has & SYNDEF_OPT_SIGNED))
 		return SYNDEF_C_drop_signature;
 
@@ -232,7 +248,7 @@ static enum syndef_counter challenge(struct syndef_ctx *ctx, struct syndef_syn *
 
 	if (action == SYNDEF_ACTION_COOKIE && syn->listener) {
 		if (unlikely(syndef_socket_find(ctx))) {
-			if (take_unproven(ctx))
+			if (take_unproven(ctx, syn))
 				return SYNDEF_C_pass_existing;
 			action = SYNDEF_ACTION_PROBE;
 		} else if (unlikely(sk_acceptq_is_full(syn->listener))) {
@@ -253,16 +269,15 @@ static enum syndef_counter mitigate(struct syndef_ctx *ctx, enum syndef_action w
 		return SYNDEF_C_drop_martian;
 	standing = syndef_known_take(&sn->known, syndef_ctx_client(ctx), syndef_seconds(),
 				     !ctx->explain);
+	if (answered_probe(ctx))
+		return SYNDEF_C_pass_proven;
 	if (standing == SYNDEF_TRUSTED)
 		return SYNDEF_C_pass_known;
-	if (syndef_expecting(&sn->proven_until) && !ctx->explain &&
-	    syndef_note_take(ctx, SYNDEF_NOTE_PROBED, 0))
-		return SYNDEF_C_pass_proven;
 	syn.spent = standing == SYNDEF_SPENT;
 	if (unlikely(syn.spent))
 		syndef_count(ctx, SYNDEF_C_known_spent);
 	if (unlikely(pkt->fragment))
-		return pass_unproven(ctx, SYNDEF_C_pass_fragment);
+		return pass_unproven(ctx, &syn, SYNDEF_C_pass_fragment);
 	if (unlikely(pkt->len != syndef_ip_len(pkt->flow.v6) + pkt->thlen))
 		syndef_count(ctx, SYNDEF_C_syn_unusual);
 

@@ -20,9 +20,6 @@
 #define syndef_ctl_table struct ctl_table
 #endif
 
-/* Exported, but declared only in a private header of netfilter's. */
-void nf_queue_nf_hook_drop(struct net *net);
-
 /* @table has an empty entry after its @size real ones. */
 static inline struct ctl_table_header *syndef_kernel_sysctls(struct net *net, const char *path,
 							     struct ctl_table *table, size_t size)

@@ -40,7 +40,7 @@
 	X(drop_reply_limit, "SYNs left unanswered because reply_limit was used up") \
 	X(drop_prefix_limit, "SYNs left unanswered because their source prefix had used its share of reply_limit") \
 	X(drop_accept_queue, "SYNs dropped because the listener's accept queue was full") \
-	X(drop_firewall, "SYNs that the firewall refused when syndef asked it")	\
+	X(drop_firewall, "SYNs dropped because the firewall refused them, or lately all others to the port")	\
 	X(drop_signature, "SYNs whose TCP-MD5 or TCP-AO option did not fit the listener's keys") \
 	X(drop_checksum, "SYNs dropped for a bad checksum")			\
 	X(drop_martian, "SYNs dropped for an impossible address, or by rp_filter") \
