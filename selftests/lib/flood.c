@@ -308,7 +308,7 @@ static void stop(int signal)
 	stopped = 1;
 }
 
-/* Print how many packets went, and in how many nanoseconds. A count of 0 is one round. */
+/* Say "go", then how many packets went, and in how many nanoseconds. A count of 0 is one round. */
 int main(int argc, char **argv)
 {
 	u64 start;
@@ -320,7 +320,7 @@ int main(int argc, char **argv)
 	fd = open_link();
 	memcpy(link_header, ether_aton(opt.mac), ETH_ALEN);
 	memcpy(link_header + ETH_ALEN, "\x02\0\0\0\0\xf1", ETH_ALEN);
-	put_unaligned_be32(ETH_P_8021Q << 16 | opt.vlan, link_header + 2 * ETH_ALEN);
+	put_unaligned_be32((u32)ETH_P_8021Q << 16 | opt.vlan, link_header + 2 * ETH_ALEN);
 	link_len = ETH_HLEN + (opt.vlan ? 4 : 0);
 	if (opt.pcap)
 		add_capture();
@@ -330,6 +330,8 @@ int main(int argc, char **argv)
 		errx(1, "no IP packets to send");
 	opt.count = opt.count ?: nr_samples;
 
+	puts("go");
+	fflush(stdout);
 	start = now_ns();
 	sent = send_all(fd, start);
 	printf("%ld %llu\n", sent, now_ns() - start);

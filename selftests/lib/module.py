@@ -79,3 +79,14 @@ class Log:
                 self.seen.append(os.read(self.fd, 8192).decode().split(";", 1)[1].strip())
         except BlockingIOError:
             return [line for line in self.seen if line.startswith("syndef:") and word in line]
+
+
+def watch_for_races():
+    """Have KCSAN report the races in which one of the module's functions is on top."""
+    kcsan = debugfs() / "kcsan"
+    if "enabled: 1" in kcsan.read_text():
+        return
+    symbols = Path("/proc/kallsyms").read_text().splitlines()
+    ours = {s.split()[2] for s in symbols if s.endswith("[syndef]") and s.split()[1] in "tT"}
+    for line in ["whitelist", *("!" + name for name in ours if name[0] != "_"), "on"]:
+        kcsan.write_text(line)

@@ -13,7 +13,8 @@ from . import module
 from .harness import defer
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_CLONE_NEWNET = 0x40000000
+_CLONE_NEWNET, _MS_BIND, _MNT_DETACH = 0x40000000, 4096, 2
+_OWN = b"/proc/thread-self/ns/net"
 _names = itertools.count()
 
 
@@ -32,18 +33,26 @@ class Netns:
     def __init__(self, initial=False):
         self.name = f"t{os.getpid()}-{next(_names)}"
         self.outer = []
-        how = ["attach", self.name, "1"] if initial else ["add", self.name]
-        subprocess.run(["ip", "netns", *how], check=True)
-        self.fd = os.open(f"/run/netns/{self.name}", os.O_RDONLY)
+        self.path = Path("/run/netns") / self.name
+        self.path.parent.mkdir(exist_ok=True)
+        self.path.touch()
+        # As "ip netns add" does it, but a new process is slow in an emulator.
+        self.fd = os.open(_OWN, os.O_RDONLY)
+        with self:
+            module.checked(0 if initial else _libc.unshare(_CLONE_NEWNET))
+            module.checked(_libc.mount(_OWN, bytes(self.path), None, _MS_BIND, None))
+        os.close(self.fd)
+        self.fd = os.open(self.path, os.O_RDONLY)
         self.deletion = defer(self._delete)
         self.sysctl("ipv6/conf/default/accept_dad", 0)
 
     def _delete(self):
         os.close(self.fd)
-        subprocess.run(["ip", "netns", "del", self.name], check=True)
+        module.checked(_libc.umount2(bytes(self.path), _MNT_DETACH))
+        self.path.unlink()
 
     def __enter__(self):
-        self.outer.append(os.open("/proc/thread-self/ns/net", os.O_RDONLY))
+        self.outer.append(os.open(_OWN, os.O_RDONLY))
         _setns(self.fd)
         return self
 

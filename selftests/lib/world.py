@@ -8,6 +8,7 @@ Replies to the flood's sources go to a MAC address that nobody owns.
 
 import ipaddress
 import itertools
+import os
 import socket
 import struct
 import subprocess
@@ -74,7 +75,8 @@ def echoes(sock, data=b"ping"):
     """Whether a connection to an echo server works."""
     try:
         sock.sendall(data)
-        return sock.recv(len(data), socket.MSG_WAITALL) == data
+        with sock.makefile("rb") as stream:
+            return stream.read(len(data)) == data
     except OSError:
         return False
 
@@ -92,6 +94,8 @@ class Flood:
         argv = HELPERS / "flood", *flags, *(bytes(sample).hex() for sample in samples)
         self.process = ns.start("ip", "netns", "exec", ns.name, *argv, stdout=subprocess.PIPE)
         self.sent = self.nanoseconds = 0
+        if os.read(self.process.stdout.fileno(), 3) != b"go\n":
+            raise RuntimeError("the load generator did not start")
 
     def wait(self):
         self.sent, self.nanoseconds = map(int, self.process.communicate()[0].split())
@@ -195,6 +199,18 @@ class World:
             iifname wan0 {self.f.nft} daddr {self.f.server} tcp dport {port} \
                 dnat {self.f.nft} to {self.f.endpoint(self.f.backend, to_port)}
         }}; }}""")
+
+    def protect(self, backend, addresses=1, gateway=None):
+        """Make the server a gateway for the backend, and for addresses that follow it."""
+        backend.sysctl("ipv4/tcp_timestamps", 2)
+        backend.set(mode="auto", behind_gateway=1)
+        first = ipaddress.ip_address(self.f.backend)
+        feed = backend.start(module.CTL, "secrets", "--follow", stdout=subprocess.PIPE)
+        gateway = gateway or self.server
+        argv = module.CTL, "gateway", "import", *(first + n for n in range(addresses))
+        gateway.start(*argv, stdin=feed.stdout, stderr=subprocess.DEVNULL)
+        wait_for(lambda: gateway.status()["gateways"] == str(addresses), "the keys", 60)
+        return feed
 
     def listen(self, port=80, ns=None, backlog=4096, options=(), proto=0):
         """A dual-stack listener."""

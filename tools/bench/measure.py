@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the benchmarks share: the peers, the floor, and the table.
+
+Under QEMU's -icount a nanosecond of guest time is one instruction.
+"""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "selftests"))
+
+from lib import harness, module  # noqa: E402
+from lib.packets import ACK  # noqa: E402
+from lib.world import V4, V6, Family, World  # noqa: E402
+
+__all__ = ["V4", "V6", "Family", "World", "harness", "module"]
+
+COUNT = 20000
+Setup = Callable[[World], None]
+
+
+@dataclass
+class Cost:
+    per_packet: float
+    answered: float  # share of the packets
+
+
+@contextmanager
+def scene(family: Family = V4, loaded: bool = True, parameters: str = "") -> Iterator[World]:
+    module.ensure(loaded, parameters)
+    try:
+        yield World(family)
+    finally:
+        harness.ksft.ksft_flush_defer()
+
+
+def drop_early(w: World) -> None:
+    """The floor: what it costs to send a packet and have it dropped."""
+    w.server.nft("""table inet floor { chain pre {
+        type filter hook prerouting priority raw; policy drop; }; }""")
+
+
+def stock(w: World) -> None:
+    w.listen()
+    w.server.sysctl("ipv4/tcp_syncookies", 2)
+
+
+def stock_conntrack(w: World) -> None:
+    stock(w)
+    w.server.nft("""table inet ct { chain in {
+        type filter hook input priority filter; ct state established accept; }; }""")
+
+
+def synproxy_rules(w: World) -> None:
+    w.server.nft("""table inet proxy {
+        chain pre { type filter hook prerouting priority raw; tcp dport 80 tcp flags == syn notrack; }
+        chain in { type filter hook input priority filter
+            tcp dport 80 ct state invalid,untracked synproxy mss 1460 wscale 7 timestamp sack-perm
+            ct state invalid drop; }
+    }""")
+    w.server.sysctl("netfilter/nf_conntrack_tcp_loose", 0)
+
+
+def synproxy(w: World) -> None:
+    w.listen()
+    synproxy_rules(w)
+
+
+def xdp(w: World) -> None:
+    """The kernel's BPF selftest, in generic mode, in front of the rules that it needs."""
+    synproxy(w)
+    pins = f"/run/bpf-{w.server.name}"
+    os.mkdir(pins)
+    w.server.run("sh", "-ec", f"""mount -t bpf none {pins}
+        bpftool prog loadall {os.environ["XDP_PEER"]} {pins}/p pinmaps {pins}/m
+        bpftool map update pinned {pins}/m/allowed_ports key 0 0 0 0 value 80 0
+        bpftool net attach xdpgeneric pinned {pins}/p/syncookie_xdp dev wan0""")  # fmt: skip
+
+
+def answer_all(w: World) -> None:
+    """syndef in auto mode, with nothing holding its replies back."""
+    w.server.set(shed=0, reply_limit=100_000_000, hold_ms=3_600_000)
+
+
+def cookie(w: World) -> None:
+    w.listen()
+    answer_all(w)
+
+
+def probe(w: World) -> None:
+    """For the host behind a router."""
+    w.backend()
+    answer_all(w)
+
+
+def gateway(w: World, addresses: int = 1) -> None:
+    """For a server behind it, and for as many neighbours of that server."""
+    server = w.backend()
+    w.listen(ns=server)
+    w.protect(server, addresses)
+    answer_all(w)
+
+
+def stray(w: World, **changes: Any) -> Any:
+    return w.syn(flags=ACK, options=b"", **changes)
+
+
+def cost(w: World, *samples: Any, warm: int = 6000, count: int = COUNT, **options: Any) -> Cost:
+    """The whole cost of one packet of a flood, the sender's share included."""
+    w.flood(*samples, count=warm, **options)
+    before = w.outside.packets("wan0")[0]
+    flood = w.flood(*samples, count=count, **options)
+    return Cost(flood.nanoseconds / flood.sent, (w.outside.packets("wan0")[0] - before) / count)
+
+
+def floor(family: Family, make: Callable[[World], list[Any]], **options: Any) -> float:
+    with scene(family, loaded=False) as w:
+        drop_early(w)
+        return cost(w, *make(w), warm=500, count=5000, **options).per_packet
+
+
+class Table:
+    """Rows that are printed as they come."""
+
+    def __init__(self, title: str, *heads: str, width: int = 44) -> None:
+        self.width = width
+        self.widths = [max(len(head), 9) for head in heads]
+        print()
+        self.row(title, *heads)
+        print("-" * (width + sum(size + 2 for size in self.widths)))
+
+    def row(self, name: str, *cells: object) -> None:
+        texts = [f"{cell:,.0f}" if isinstance(cell, float | int) else str(cell) for cell in cells]
+        line = "".join(f"  {text:>{size}}" for text, size in zip(texts, self.widths, strict=False))
+        print(f"{name:<{self.width}}{line}".rstrip())
+
+
+class Targets(Table):
+    def __init__(self) -> None:
+        super().__init__("Target", "measured", "wanted", "verdict", width=58)
+
+    def at_least(self, name: str, value: float, wanted: float, unit: str = "x") -> None:
+        self._judge(name, value, f">= {wanted:g}{unit}", unit, value >= wanted)
+
+    def at_most(self, name: str, value: float, wanted: float, unit: str = "") -> None:
+        self._judge(name, value, f"<= {wanted:g}{unit}", unit, value <= wanted)
+
+    def _judge(self, name: str, value: float, wanted: str, unit: str, met: bool) -> None:
+        shown = f"{value:,.0f}" if abs(value) >= 100 or not unit else f"{value:.2f}"
+        self.row(name, shown + unit, wanted, "met" if met else "MISSED")
