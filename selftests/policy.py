@@ -3,8 +3,11 @@
 # kernels: 6.12
 """Policies in the real module. What the syntax means is left to the unit tests."""
 
+import errno
 import json
+import re
 import socket
+import struct
 import tempfile
 from pathlib import Path
 
@@ -32,6 +35,27 @@ def shown(w):
 
 def hits(w):
     return [rule["hits"] for rule in shown(w)]
+
+
+def netlink(sock, family, command, attributes):
+    """One request. Returns its errno and the attributes of its reply."""
+    body = struct.pack("BBH", command, 1, 0)
+    for kind, value in attributes.items():
+        body += struct.pack("HH", 4 + len(value), kind) + value + bytes(-len(value) % 4)
+    sock.send(struct.pack("IHHII", 16 + len(body), family, 5, 0, 0) + body)  # REQUEST | ACK
+    reply = {}
+    while (message := sock.recv(65536))[4:6] != struct.pack("H", 2):  # NLMSG_ERROR
+        rest = message[20:]
+        while rest:
+            size, kind = struct.unpack_from("HH", rest)
+            reply[kind], rest = rest[4:size], rest[size + -size % 4 :]
+    return -struct.unpack_from("i", message, 16)[0], reply
+
+
+def uapi(kind):
+    """The values of one of the interface's enums."""
+    header = (module.TOP / "kmod/uapi/syndef.h").read_text()
+    return {name: n for n, name in enumerate(re.findall(rf"^\tSYNDEF_{kind}_(\w+),", header, re.M))}
 
 
 @both
@@ -141,6 +165,27 @@ def many_rules():
     ports = 1, 2048, 2049, 4097, 4200
     w.wire().send(*(w.syn(dport=port) for port in ports))
     eq([rule["line"] for rule in shown(w) if rule["hits"] == 1], list(ports))
+
+
+@case
+def damaged_images_are_refused():
+    w = World()
+    load(w, 'drop port 80 filter "len > 0"')
+    commands, a = uapi("CMD"), uapi("A")
+    sock = w.server.socket(socket.AF_NETLINK, socket.SOCK_RAW, 16)  # NETLINK_GENERIC
+    family = struct.unpack("H", netlink(sock, 16, 3, {2: b"syndef\0"})[1][1])[0]  # by name
+    image = netlink(sock, family, commands["POLICY_GET"], {})[1][a["DATA"]]
+
+    def upload(data):
+        chunk = {a["SIZE"]: struct.pack("I", len(data)), a["OFFSET"]: bytes(4), a["DATA"]: data}
+        return netlink(sock, family, commands["POLICY_LOAD"], chunk)[0]
+
+    w.wire().send(w.syn())
+    unknown_opcode = image[:-8] + b"\xff" + image[-7:]
+    for damaged in image[:-1], image[:8], b"\0" + image[1:], unknown_opcode:
+        eq(upload(damaged), errno.EINVAL)
+    eq(hits(w), [1])
+    eq((upload(image), hits(w)), (0, [0]))
 
 
 @case

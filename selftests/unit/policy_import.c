@@ -114,8 +114,8 @@ TEST(what_iptables_may_accept_is_never_dropped)
 
 TEST(a_bad_value_stays_bad)
 {
-	EXPECT_STREQ("", convert("-A INPUT -p tcp --dport 9:8 -j DROP\n"
-				 "-A INPUT -p tcp --dport 9:8 -j DROP\n"));
+	EXPECT_STREQ("", convert("-A INPUT -p tcp --dports 1,9:8 -j DROP\n"
+				 "-A INPUT -p tcp --dports 1,9:8 -j DROP\n"));
 	EXPECT_EQ(2, inexact);
 }
 
