@@ -11,7 +11,6 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Address
 
 ICMP, TCP, UDP = 1, 6, 17
 FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
-EVERYWHERE = IPv4Network("0.0.0.0/0")
 ALL_PORTS = (0, 65535)
 SERVICES = (22, 25, 53, 80, 123, 161, 443, 993, 1433, 1521, 3306, 5432, 8080)
 STYLES = ("acl", "fw")
@@ -25,6 +24,10 @@ class Packet:
     dport: int
     proto: int
     flags: int  # or an ICMP type
+
+    @property
+    def is_syn(self) -> bool:
+        return self.proto == TCP and self.flags & (SYN | ACK) == SYN
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,10 @@ def rules(style: str, count: int, seed: int = 1) -> list[Rule]:
 
 def read_rules(path: str) -> list[Rule]:
     with open(path, encoding="ascii") as file:
-        return [Rule.parse(line) for line in file if line.startswith("@")]
+        found = [Rule.parse(line) for line in file if line.startswith("@")]
+    if not found:
+        raise ValueError(f"{path} has no ClassBench rules")
+    return found
 
 
 def packets(drawn_from: Sequence[Rule], count: int, seed: int = 1) -> list[Packet]:
