@@ -138,13 +138,13 @@ static bool check_set(const struct syndef_tree *tree, const struct syndef_policy
 	const u32 *buckets;
 	u32 i;
 
-	if (set->bits > SYNDEF_POLICY_MAX_SET_BITS ||
-	    !within(tree, SYNDEF_SECTION_BUCKETS, set->first_bucket, BIT(set->bits) + 1) ||
+	if (set->shift >= 64 ||
+	    !within(tree, SYNDEF_SECTION_BUCKETS, set->first_bucket, set->last + 2ULL) ||
 	    !within(tree, set->wide ? SYNDEF_SECTION_EDGES6 : SYNDEF_SECTION_EDGES,
 		    set->first_edge, set->edges))
 		return false;
 	buckets = tree->buckets + set->first_bucket;
-	for (i = 0; i < BIT(set->bits); i++)
+	for (i = 0; i <= set->last; i++)
 		if (buckets[i] > buckets[i + 1])
 			return false;
 	return buckets[i] == set->edges;
@@ -157,7 +157,7 @@ static bool check_sets(const struct syndef_tree *tree)
 	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_SETS); i++) {
 		if (tree->sets[i].first_bucket != next || !check_set(tree, &tree->sets[i]))
 			return false;
-		next += BIT(tree->sets[i].bits) + 1;
+		next += tree->sets[i].last + 2;
 	}
 	return true;
 }
@@ -389,29 +389,44 @@ static u32 rank(const u32 *edges, u32 low, u32 high, u32 key)
 	return low;
 }
 
-static u32 rank6(const struct syndef_policy_edge6 *edges, u32 low, u32 high, const u32 *key)
+static bool at_or_below(const struct syndef_policy_edge6 *edge, u64 high, u64 low)
 {
-	u64 key_high = (u64)key[0] << 32 | key[1], key_low = (u64)key[2] << 32 | key[3];
+	return edge->high < high || (unlikely(edge->high == high) && edge->low <= low);
+}
 
-	while (low < high) {
-		u32 middle = (low + high) / 2;
-		const struct syndef_policy_edge6 *edge = &edges[middle];
+/*
+ * The same for IPv6. Its addresses crowd into few buckets, so the loop matters:
+ * a first probe leaves a power of two to halve, in bytes to spare a shift.
+ */
+static u32 rank6(const struct syndef_policy_edge6 *edges, u32 low, u32 high, u64 key_high,
+		 u64 key_low)
+{
+	const struct syndef_policy_edge6 *last = edges + low - 1;
+	size_t step;
 
-		if (edge->high == key_high ? edge->low <= key_low : edge->high < key_high)
-			low = middle + 1;
-		else
-			high = middle;
+	if (low == high)
+		return low;
+	step = BIT(ilog2(high - low));
+	if (at_or_below(last + step, key_high, key_low))
+		last = edges + high - step;
+	for (step *= sizeof(*edges) / 2; step >= sizeof(*edges); step /= 2) {
+		const struct syndef_policy_edge6 *probe = (const void *)last + step;
+
+		if (at_or_below(probe, key_high, key_low))
+			last = probe;
 	}
-	return low;
+	return last + 1 - edges;
 }
 
 static bool set_contains(const struct syndef_tree *tree, const struct syndef_policy_set *set,
 			 const u32 *key)
 {
-	const u32 *bucket = tree->buckets + set->first_bucket + ((u64)*key << set->bits >> 32);
+	u64 top = set->wide ? (u64)key[0] << 32 | key[1] : *key;
+	const u32 *bucket = tree->buckets + set->first_bucket + syndef_tree_bucket(set, top);
 
 	if (set->wide)
-		return rank6(tree->edges6 + set->first_edge, bucket[0], bucket[1], key) & 1;
+		return rank6(tree->edges6 + set->first_edge, bucket[0], bucket[1], top,
+			     (u64)key[2] << 32 | key[3]) & 1;
 	return rank(tree->edges + set->first_edge, bucket[0], bucket[1], *key) & 1;
 }
 

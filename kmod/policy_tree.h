@@ -48,6 +48,11 @@ static inline u32 syndef_tree_set_work(const struct syndef_policy_set *set)
 	return 2 + ilog2(set->edges | 1);
 }
 
+static inline u32 syndef_tree_bucket(const struct syndef_policy_set *set, u64 top)
+{
+	return top < set->base ? 0 : min_t(u64, (top - set->base) >> set->shift, set->last);
+}
+
 extern const u8 syndef_tree_element_size[SYNDEF_SECTIONS];
 
 const char *syndef_tree_check_filter(const struct sock_filter *insns, u32 count);

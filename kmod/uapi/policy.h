@@ -157,19 +157,19 @@ struct syndef_policy_test {
 
 /*
  * A value is in a set if an odd number of the set's sorted edges are at or
- * below it. Bucket i counts the edges whose top @bits bits are less than i,
- * which leaves few to search. Each set's 2^bits + 1 buckets follow those of the
- * set before.
+ * below it. A value's top 64 bits put it in a bucket from 0 to @last: see
+ * syndef_tree_bucket(). Entry i counts the edges in buckets before i, which
+ * leaves few to search. Each set's last + 2 entries follow those of the set before.
  */
 struct syndef_policy_set {
+	__u64 base;
 	__u32 first_edge;
 	__u32 edges;
 	__u32 first_bucket;
-	__u16 bits;
-	__u16 wide;		/* of IPv6 addresses: its edges are in EDGES6 */
+	__u32 last;
+	__u32 shift;
+	__u32 wide;		/* of IPv6 addresses: its edges are in EDGES6 */
 };
-
-#define SYNDEF_POLICY_MAX_SET_BITS	20
 
 struct syndef_policy_edge6 {
 	__u64 high;

@@ -82,8 +82,9 @@ TEST(rules_boxes_and_tests)
 TEST(sets_and_filters)
 {
 	ASSERT_STREQ("", load(sample));
-	DAMAGE(tree->sets[0].bits, 33, "bad set");
-	DAMAGE(tree->sets[0].bits, 8, "bad set");
+	DAMAGE(tree->sets[0].shift, 64, "bad set");
+	DAMAGE(tree->sets[0].last, COUNT(BUCKETS) - 1, "bad set");
+	DAMAGE(tree->sets[0].last, U32_MAX, "bad set");
 	DAMAGE(tree->sets[0].first_edge, COUNT(EDGES) - 1, "bad set");
 	DAMAGE(tree->sets[1].first_bucket, 0, "bad set");
 	DAMAGE(tree->buckets[0], 3, "bad set");

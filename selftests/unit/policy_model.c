@@ -443,4 +443,26 @@ TEST(long_list_agrees_with_a_bitmap)
 	free(all);
 }
 
+/* One bucket holds them all, and only their low halves differ. */
+TEST(crowded_list_agrees_with_its_formula)
+{
+	for (int count = 300; count < 310; count++) {
+		struct specimen s = syn_from("2001:db8::");
+		size_t size;
+		char *all;
+		FILE *out = open_memstream(&all, &size);
+
+		for (int i = 0; i < count; i++)
+			fprintf(out, "2001:db8::%x\n", 3 * i + 1);
+		fclose(out);
+		put_file("list", all, size);
+		ASSERT_STREQ("", load("drop from @list"));
+		free(all);
+		for (int i = 0; i < 1000; i++) {
+			put_unaligned_be16(i, s.src + 14);
+			ASSERT_EQ(i % 3 == 1 && i < 3 * count ? 0 : -1, first_match(s));
+		}
+	}
+}
+
 TEST_HARNESS_MAIN

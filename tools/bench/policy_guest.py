@@ -6,7 +6,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,16 +32,17 @@ def replay(w: World, capture: str) -> tuple[float, int]:
 
 
 def load(w: World, policy: str) -> tuple[float, float, float]:
-    """The image's size, syndefctl's peak memory, and the time."""
-    start = time.monotonic()
+    """The image's size, syndefctl's peak memory, and its CPU time, the kernel's share included.
+
+    The guest's clock jumps ahead whenever it waits for the host's files.
+    """
     with w.server:
         argv = [module.CTL, "policy", "load", "--json", policy]
         tool = subprocess.Popen(argv, stdout=subprocess.PIPE)
     assert tool.stdout
     report = tool.stdout.read()
-    peak = os.wait4(tool.pid, 0)[2].ru_maxrss
-    seconds = time.monotonic() - start
-    return json.loads(report)["bytes"] / MIB, peak / 1024, seconds
+    used = os.wait4(tool.pid, 0)[2]
+    return json.loads(report)["bytes"] / MIB, used.ru_maxrss / 1024, used.ru_utime + used.ru_stime
 
 
 def total_hits(w: World) -> int:
@@ -65,7 +65,7 @@ def measure_policy(w: World, job: Job) -> Loaded:
 
 def use_nftables(w: World, rules: str) -> None:
     w.server.nft(f"""flush ruleset
-        table ip list {{ chain pre {{ type filter hook prerouting priority raw; policy drop
+        table ip peer {{ chain pre {{ type filter hook prerouting priority raw; policy drop
         {rules}
         }}; }}""")
 
@@ -87,7 +87,7 @@ def measure_peers(job: Job) -> list[float]:
 
 
 def measure_policies(jobs: list[Job]) -> list[Loaded]:
-    table = Table("Policy", "added to a SYN", "kernel MiB", "syndefctl MiB", "load, s")
+    table = Table("Policy", "added to a SYN", "kernel MiB", "load, s", "syndefctl MiB")
     results = []
     with scene() as w:
         # Nothing counts as a flood, and each packet ends just after the module.
@@ -95,8 +95,9 @@ def measure_policies(jobs: list[Job]) -> list[Loaded]:
         drop_early(w)
         for job in jobs:
             one = measure_policy(w, job)
-            sizes = f"{one.kernel_mib:.2f}", f"{one.tool_mib:.0f}", f"{one.seconds:.2f}"
-            table.row(job["name"], one.syn, *sizes)
+            # A child's peak starts from this interpreter's, which hides that of small policies.
+            tool = "" if "compared" in job else one.tool_mib
+            table.row(job["name"], one.syn, f"{one.kernel_mib:.2f}", f"{one.seconds:.2f}", tool)
             results.append(one)
     return results
 

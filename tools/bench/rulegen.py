@@ -13,6 +13,7 @@ ICMP, TCP, UDP = 1, 6, 17
 FIN, SYN, RST, ACK = 0x01, 0x02, 0x04, 0x10
 ALL_PORTS = (0, 65535)
 SERVICES = (22, 25, 53, 80, 123, 161, 443, 993, 1433, 1521, 3306, 5432, 8080)
+REGISTRIES = (0x2400, 0x2600, 0x2800, 0x2A00, 0x2C00)
 STYLES = ("acl", "fw")
 
 
@@ -125,11 +126,11 @@ def packets(drawn_from: Sequence[Rule], count: int, seed: int = 1) -> list[Packe
 
 
 def blocklist(count: int, v6: bool = False, seed: int = 1) -> Iterator[str]:
-    """Prefixes too scattered to merge. Those of IPv6 crowd into 64 providers' /32s."""
+    """Prefixes too scattered to merge. Those of IPv6 lie in the registries' five /12s."""
     rng = random.Random(seed)
     for _ in range(count):
         if v6:
-            address = (0x20010000 + rng.randrange(64)) << 96 | rng.getrandbits(32) << 64
+            address = rng.choice(REGISTRIES) << 112 | rng.getrandbits(52) << 64
             yield f"{IPv6Address(address)}/64"
         else:
             length = rng.choice((32, 32, 32, 28, 24))

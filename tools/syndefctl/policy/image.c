@@ -2,7 +2,7 @@
 #include "image.h"
 #include "set.h"
 
-#define EDGES_PER_BUCKET_LOG 2
+#define OUTLIERS_ONE_IN 128
 
 u32 image_add_text(struct image *image, const char *text)
 {
@@ -13,42 +13,55 @@ u32 image_add_text(struct image *image, const char *text)
 	return index;
 }
 
+static u64 top_of(const struct syndef_policy_set *set, struct number n)
+{
+	return set->wide ? n.high : n.low;
+}
+
+/* About a bucket a span, spread over all but a few outliers, such as a list's bogons. */
+static void place_buckets(struct syndef_policy_set *out, const struct set *set)
+{
+	size_t count = set->spans.count, outliers = count / OUTLIERS_ONE_IN;
+	u64 width;
+
+	out->base = top_of(out, set->spans.at[outliers].first);
+	width = top_of(out, set->spans.at[count - 1 - outliers].first) - out->base;
+	while (width >> out->shift > count)
+		out->shift++;
+	out->last = width >> out->shift;
+}
+
 /* Each edge is counted in the bucket after its own; the sums come later. */
 static void add_edge(struct image *image, struct syndef_policy_set *set, struct number edge)
 {
-	u64 top = set->wide ? edge.high >> 32 : edge.low;
-
 	if (set->wide)
 		*array_add(&image->edges6) = (struct syndef_policy_edge6){ edge.high, edge.low };
 	else
 		*array_add(&image->edges) = edge.low;
-	image->buckets.at[set->first_bucket + (top << set->bits >> 32) + 1]++;
+	image->buckets.at[set->first_bucket + syndef_tree_bucket(set, top_of(set, edge)) + 1]++;
 	set->edges++;
 }
 
 u32 image_add_set(struct image *image, const struct set *set, bool wide)
 {
-	u32 bits = ilog2(2 * set->spans.count >> EDGES_PER_BUCKET_LOG | 1);
 	struct syndef_policy_set *out = array_add(&image->sets);
 	u32 *buckets;
 
-	*out = (struct syndef_policy_set){
-		.first_edge = wide ? image->edges6.count : image->edges.count,
-		.first_bucket = image->buckets.count,
-		.bits = min_t(u32, bits, SYNDEF_POLICY_MAX_SET_BITS),
-		.wide = wide,
-	};
+	out->first_edge = wide ? image->edges6.count : image->edges.count;
+	out->first_bucket = image->buckets.count;
+	out->wide = wide;
+	place_buckets(out, set);
 	if (wide)
 		array_reserve(&image->edges6, 2 * set->spans.count);
 	else
 		array_reserve(&image->edges, 2 * set->spans.count);
-	buckets = array_extend(&image->buckets, BIT(out->bits) + 1);
+	buckets = array_extend(&image->buckets, out->last + 2);
 	array_for_each(span, &set->spans) {
 		add_edge(image, out, span->first);
 		if (wide ? !number_is_max(span->last) : span->last.low < U32_MAX)
 			add_edge(image, out, number_next(span->last));
 	}
-	for (u32 i = 0; i < BIT(out->bits); i++)
+	for (u32 i = 0; i <= out->last; i++)
 		buckets[i + 1] += buckets[i];
 	return image->sets.count - 1;
 }

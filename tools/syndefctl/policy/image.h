@@ -24,7 +24,7 @@ struct image {
 
 struct set;
 
-/* Each of these returns the index of what it added. */
+/* Each of these returns the index of what it added. A set may not be empty. */
 u32 image_add_text(struct image *image, const char *text);
 u32 image_add_set(struct image *image, const struct set *set, bool wide);
 
