@@ -36,13 +36,10 @@ def build_path_counter() -> None:
     """From syndefctl's own objects."""
     objects = TOP / "build/syndefctl"
     compiler = [path for path in objects.glob("policy/*.o") if path.stem not in ("cmd", "module")]
-    subprocess.run(
-        ["cc", "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE", "-Ikmod", "-Itools/syndefctl"]
-        + ["-o", OUT / "path", "tools/bench/policy_path.c", *compiler]
-        + [objects / "fail.o", objects / "kmod/packet.o", "-lpcap", "-ljson-c"],
-        cwd=TOP,
-        check=True,
-    )
+    inputs = "tools/bench/policy_path.c", *compiler, objects / "fail.o", objects / "kmod/packet.o"
+    flags = "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE", "-Ikmod", "-Itools/syndefctl"
+    command = "cc", *flags, "-o", OUT / "path", *inputs, "-lpcap", "-ljson-c"
+    subprocess.run(list(map(str, command)), cwd=TOP, check=True)
 
 
 def wire_bytes(packet: Packet) -> bytes:
@@ -152,7 +149,7 @@ def main() -> None:
     lists = [prepare_blocklist(OUT / f"list{6 if v6 else 4}", v6) for v6 in (False, True)]
     (OUT / "jobs.json").write_text(json.dumps({"rules": jobs, "lists": lists}))
     run, guest = TOP / "tools/vm/run", Path(__file__).resolve().with_name("policy_guest.py")
-    os.execv(run, [run, "--icount", "--cpus", "1", guest, OUT / "jobs.json"])
+    os.execv(run, (run, "--icount", "--cpus", "1", guest, OUT / "jobs.json"))
 
 
 if __name__ == "__main__":
