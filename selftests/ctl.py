@@ -249,13 +249,13 @@ def events_run_a_program_without_a_shell():
     hook.chmod(0o755)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     machine = w.server.start(module.CTL, "events", "--json", "--exec", hook, **pipes)
-    human = w.server.start(module.CTL, "events", **pipes)
-    for watcher in machine, human:
-        contains("waiting", watcher.stderr.readline())
+    contains("waiting", machine.stderr.readline())
 
     w.serve()
-    w.server.set(hold_ms=200, interval_ms=200)
+    w.server.set(hold_ms=1000, interval_ms=200)
     flood = w.attack()
+    latecomer = w.server.start(module.CTL, "events", **pipes)
+    contains("waiting", latecomer.stderr.readline())
     eq(w.served(10), 10)
     flood.stop()
     wait_for((folder / "end").exists, "the hook")
@@ -271,7 +271,9 @@ def events_run_a_program_without_a_shell():
         true({f"SYNDEF_{name.upper()}={value}" for name, value in event.items()} <= set(given))
     contains("exit code 7", errors)
     eq(machine.returncode, NOT_LOADED)
-    contains(f"attack on {V6.server} port 80 ended", human.communicate()[0])
+    text = latecomer.communicate()[0]
+    for what in "started", "ended":
+        contains(f"attack on {V6.server} port 80 {what}", text)
 
 
 @case

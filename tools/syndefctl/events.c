@@ -11,24 +11,27 @@
 
 #include "args.h"
 #include "commands.h"
+#include "compat/plain.h"
 #include "describe.h"
+#include "procfs.h"
 
-static struct words time_words(void)
+static struct json_object *new_event(const char *kind, time_t when)
 {
-	time_t now = time(NULL);
-	struct words result;
+	struct json_object *event = must(json_object_new_object());
+	struct words stamp;
 
-	strftime(result.text, sizeof(result.text), "%FT%TZ", gmtime(&now));
-	return result;
+	strftime(stamp.text, sizeof(stamp.text), "%FT%TZ", gmtime(&when));
+	put_string(event, "time", stamp.text);
+	put_string(event, "event", kind);
+	return event;
 }
 
 static struct json_object *decode(const struct nl_reply *reply)
 {
 	struct address address = address_from_reply(reply, SYNDEF_A_ADDRESS);
-	struct json_object *event = must(json_object_new_object());
+	bool start = reply->cmd == SYNDEF_CMD_ATTACK_START;
+	struct json_object *event = new_event(start ? "start" : "end", time(NULL));
 
-	put_string(event, "time", time_words().text);
-	put_string(event, "event", reply->cmd == SYNDEF_CMD_ATTACK_START ? "start" : "end");
 	put_string(event, "scope", nl_string(reply, SYNDEF_A_SCOPE));
 	put_string(event, "address", address.len ? address_words(address).text : NULL);
 	if (reply->attr[SYNDEF_A_PORT])
@@ -41,6 +44,21 @@ static struct json_object *decode(const struct nl_reply *reply)
 	put_number(event, "strays", nl_number(reply, SYNDEF_A_STRAYS));
 	put_number(event, "verified", nl_number(reply, SYNDEF_A_VERIFIED));
 	put_number(event, "seconds", nl_number(reply, SYNDEF_A_AGE_MS) / 1000);
+	return event;
+}
+
+/* The start of an attack that is older than this process. */
+static struct json_object *recall(struct json_object *service)
+{
+	static const char * const fields[] = {
+		"scope", "address", "port", "cause", "peak_rate", "syns", "strays", "verified",
+		"seconds",
+	};
+	struct json_object *event = new_event("start", time(NULL) - get_number(service, "seconds"));
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		json_object_object_add(event, fields[i],
+				       json_object_get(member(service, fields[i])));
 	return event;
 }
 
@@ -89,13 +107,8 @@ static void run_hook(char *program)
 		complain("'%s' failed with exit code %d", program, WEXITSTATUS(status));
 }
 
-static void on_event(const struct nl_reply *reply, void *program)
+static void report(struct json_object *event, char *program)
 {
-	struct json_object *event;
-
-	if (reply->cmd != SYNDEF_CMD_ATTACK_START && reply->cmd != SYNDEF_CMD_ATTACK_END)
-		return;
-	event = decode(reply);
 	if (json_wanted)
 		puts(json_object_to_json_string_ext(event, JSON_C_TO_STRING_PLAIN));
 	else
@@ -107,6 +120,24 @@ static void on_event(const struct nl_reply *reply, void *program)
 		run_hook(program);
 	}
 	json_object_put(event);
+}
+
+static void on_event(const struct nl_reply *reply, void *program)
+{
+	if (reply->cmd == SYNDEF_CMD_ATTACK_START || reply->cmd == SYNDEF_CMD_ATTACK_END)
+		report(decode(reply), program);
+}
+
+/* After a reload, a flood is detected again before a restarted watcher is back. */
+static void report_ongoing(char *program)
+{
+	struct json_object *now = snapshot(), *service;
+
+	for_each_item(service, member(now, "services")) {
+		if (string_is(service, "state", "attacked"))
+			report(recall(service), program);
+	}
+	json_object_put(now);
 }
 
 static bool is_program(const char *path)
@@ -148,6 +179,7 @@ int cmd_events(int argc, char **argv)
 		program = find_program(program);
 
 	nl_subscribe();
+	report_ongoing(program);
 	complain("waiting for attacks to start or end");
 	nl_listen(on_event, program);
 	free(program);
