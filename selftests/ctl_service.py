@@ -5,6 +5,7 @@
 
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -70,11 +71,11 @@ def upgrades_without_breaking_a_connection(w):
 
 def stops_once_its_cookies_have_expired(w):
     eq(w.served(3), 3)
-    stopping = w.server.start(SERVICE, "stop", stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    stopping = w.server.start(SERVICE, "stop", stdout=subprocess.PIPE, start_new_session=True)
     contains("cookies to expire", stopping.stdout.readline())
     eq((w.served(3), w.server.status()["state"], stopping.poll()), (3, "off", None))
-    stopping.terminate()
-    stopping.communicate()
+    os.killpg(stopping.pid, signal.SIGTERM)
+    stopping.wait()
 
     module.ensure(False)
     module.load("mode=off")
