@@ -11,6 +11,8 @@ override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(WERROR)
 override CPPFLAGS += -D_GNU_SOURCE -I. -I$(TOP)/kmod -MMD -MP \
 	$(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+# Lazy binding saves registers, which may hold keys, on the stack.
+override LDFLAGS += -Wl,-z,now
 override LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 SOURCES := $(wildcard *.c policy/*.c)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The gateway's end of the key feed. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -40,7 +41,7 @@ static void install(const struct feed_record *record, const struct address *addr
 {
 	struct nlmsghdr *request = nl_request(SYNDEF_CMD_GATEWAY_SET);
 	struct syndef_listener offers[SYNDEF_LISTENERS_MAX];
-	int count = select_offers(record, address, offers);
+	int count = select_offers(record, address, offers), err;
 
 	address_put(request, SYNDEF_A_ADDRESS, address);
 	mnl_attr_put(request, SYNDEF_A_KEYS, sizeof(*record->keys),
@@ -48,7 +49,10 @@ static void install(const struct feed_record *record, const struct address *addr
 	mnl_attr_put_u64(request, SYNDEF_A_COOKIE_CLOCK, record->cookie_clock);
 	mnl_attr_put_u64(request, SYNDEF_A_TCP_CLOCK, record->tcp_clock);
 	mnl_attr_put(request, SYNDEF_A_DATA, count * sizeof(*offers), offers);
-	if (nl_call(request, NULL, NULL))
+	err = nl_call(request, NULL, NULL);
+	if (err == -ENOENT)
+		fail_with(EXIT_NOT_LOADED, "the module was unloaded, and has forgotten the keys");
+	if (err)
 		fail("cannot be a gateway for '%s': %s", address_words(*address).text, nl_error());
 }
 
@@ -96,6 +100,7 @@ static bool read_some(struct import *import)
 			on_record(import);
 	}
 	explicit_bzero(import->input, len);
+	vault_wipe_stack();
 	return len;
 }
 

@@ -123,6 +123,7 @@ static void send_record(struct export *export)
 
 	write_all(export->text, len);
 	explicit_bzero(export->text, len);
+	vault_wipe_stack();
 }
 
 static void warn_of_mistakes(void)

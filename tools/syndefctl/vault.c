@@ -8,6 +8,8 @@
 #include "fail.h"
 #include "vault.h"
 
+#define STACK_DEPTH	(64 << 10)
+
 struct vault {
 	size_t size;
 	max_align_t contents[];
@@ -34,4 +36,11 @@ void *vault_alloc(size_t size)
 	if (on_exit(wipe, vault))
 		fail("out of memory");
 	return vault->contents;
+}
+
+void vault_wipe_stack(void)
+{
+	char below[STACK_DEPTH];
+
+	explicit_bzero(below, sizeof(below));
 }

@@ -11,4 +11,7 @@
  */
 void *vault_alloc(size_t size);
 
+/* Wipe what finished calls, such as those of printf(), have left on the stack. */
+void vault_wipe_stack(void);
+
 #endif /* SYNDEFCTL_VAULT_H */
