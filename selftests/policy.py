@@ -191,17 +191,16 @@ def damaged_images_are_refused():
 
 @case
 def imports_what_iptables_saves():
+    """With no extensions, which the debug kernels lack."""
     w = World()
     banned = w.stranger()
-    w.server.run("iptables-restore", input=f"""*filter
--A INPUT -s {banned} -p tcp --syn -m multiport --dports 80,90:99 -m comment --comment "a b" -j DROP
--A INPUT -p tcp -m limit --limit 1/s -j DROP
-COMMIT\n""")  # fmt: skip
+    rules = f"*filter\n-A INPUT -s {banned} -i wan+ ! -p udp -j DROP\n-A INPUT -f -j DROP\nCOMMIT\n"
+    w.server.run("iptables-restore", input=rules)
     saved = w.server.run("iptables-save").stdout
     w.server.run("iptables", "-F")
     imported = w.server.run(module.CTL, "policy", "import", "-", input=saved, check=False)
     eq(imported.returncode, 5)
-    contains("left out (no equivalent of limit)", imported.stderr)
+    contains("left out (no equivalent of -f)", imported.stderr)
     load(w, imported.stdout)
     w.serve()
     eq((w.served(source=banned, seconds=0.2), w.served()), (0, 1))
