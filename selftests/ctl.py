@@ -122,22 +122,30 @@ def a_file_is_written_whole_or_not_at_all():
     os.close(writer)
 
 
-def as_procfs(row):
-    return {name: "*" if value is None else str(value) for name, value in row.items()}
+def figures(status, stats, services):
+    """Everything in one table, spelt as in procfs."""
+    rows = {"status": status, "stats": stats} | dict(enumerate(services))
+    return {
+        (row, name): "*" if value is None else str(value)
+        for row, fields in rows.items()
+        for name, value in fields.items()
+    }
 
 
-def hold_still(w):
-    """Keep an attack on with its figures at rest, so that two readings can be compared."""
-    w.server.set(interval_ms=60000)
+def json_agrees(ns):
+    """Compare it with procfs before and after. Returns False if the figures were not at rest."""
+    before = figures(ns.status(), ns.stats(), ns.table("services"))
+    answer = query(ns, "status")
+    after = figures(ns.status(), ns.stats(), ns.table("services"))
+    del answer["signatures"]
+    given = figures(answer, answer.pop("counters"), answer.pop("services"))
 
-    def reading():
-        return w.server.status(), w.server.stats(), w.server.table("services")
-
-    def between_two_equal_readings(ask):
-        before, answer = reading(), ask()
-        return (*before, answer) if reading() == before else None
-
-    return lambda ask: wait_for(lambda: between_two_equal_readings(ask), "a still moment", 30)
+    for key in ("status", "watched_s"), ("status", "cookie_window_s"), (0, "seconds"):
+        low, high = sorted((int(before.pop(key)), int(after.pop(key))))
+        between(low, int(given.pop(key)), high)
+    if before == after:
+        eq(given, before)
+    return before == after
 
 
 @both
@@ -151,14 +159,12 @@ def status_and_metrics_agree_with_procfs(w):
         contains(words, text)
     true("\033" not in text)
 
-    still = hold_still(w)
+    # The attack goes on until the next measurement.
+    w.server.set(interval_ms=60000, hold_ms=600000)
     flood.stop()
-    status, stats, services, answer = still(lambda: query(w.server, "status"))
-    eq(answer.pop("counters"), dict(stats))
-    eq(list(map(as_procfs, answer.pop("services"))), services)
-    del answer["signatures"]
-    eq(as_procfs(answer), status)
+    wait_for(lambda: json_agrees(w.server), "figures at rest", 30)
 
+    stats = w.server.stats()
     text = w.server.ctl("metrics").stdout
     values = metrics(text)
     eq({name: int(values[f"syndef_{name}_total"]) for name in stats}, dict(stats))

@@ -100,6 +100,13 @@ struct words target_words(struct json_object *object)
 	return words("%s port %s", get_string(object, "address"), get_string(object, "port"));
 }
 
+struct words ttl_words(struct json_object *object)
+{
+	if (string_is(object, "ttl_min", get_string(object, "ttl_max")))
+		return words("%s", get_string(object, "ttl_min"));
+	return words("%s-%s", get_string(object, "ttl_min"), get_string(object, "ttl_max"));
+}
+
 struct words headline_words(struct json_object *now)
 {
 	uint64_t attacks = get_number(now, "attacks_active");

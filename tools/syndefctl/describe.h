@@ -28,6 +28,9 @@ const char *describe_challenge(const char *challenge);
 /* What an object's "address" and "port" stand for; either may be null. */
 struct words target_words(struct json_object *object);
 
+/* The range from an object's "ttl_min" to its "ttl_max". */
+struct words ttl_words(struct json_object *object);
+
 /* One line on a snapshot's state, and the colour for it. */
 struct words headline_words(struct json_object *now);
 enum colour headline_colour(struct json_object *now);

@@ -176,13 +176,10 @@ static void draw_fingerprints(struct json_object *now, int row)
 	draw(row++, RIGHT_PANEL, A_REVERSE, columns, "SHARE", "TTL", "WINDOW", "BYTES", width,
 	     "OPTIONS");
 	for_each_item(group, member(now, "fingerprints")) {
-		const char *low = get_string(group, "ttl_min");
-		const char *high = get_string(group, "ttl_max");
-
 		if (row >= LINES - 1)
 			break;
 		draw(row++, RIGHT_PANEL, A_NORMAL, columns, sampled_share(now, group).text,
-		     strcmp(low, high) ? words("%s-%s", low, high).text : low,
+		     ttl_words(group).text,
 		     member(group, "window") ? get_string(group, "window") : "varies",
 		     get_string(group, "length"), width, get_string(group, "options"));
 	}

@@ -90,8 +90,7 @@ static void write_rule(FILE *out, struct json_object *signature)
 		fprintf(out, " ipv%s", get_string(signature, "family"));
 	if (member(signature, "port"))
 		fprintf(out, " port %s", get_string(signature, "port"));
-	fprintf(out, " ttl %s-%s", get_string(signature, "ttl_min"),
-		get_string(signature, "ttl_max"));
+	fprintf(out, " ttl %s", ttl_words(signature).text);
 	if (member(signature, "window"))
 		fprintf(out, " window %s", get_string(signature, "window"));
 	fprintf(out, " length %s options %s", get_string(signature, "length"),
@@ -100,10 +99,9 @@ static void write_rule(FILE *out, struct json_object *signature)
 
 static void write_description(FILE *out, struct json_object *signature)
 {
-	fprintf(out, "%s-byte IPv%s SYNs to %s with TTL %s to %s, ",
+	fprintf(out, "%s-byte IPv%s SYNs to %s with TTL %s, ",
 		get_string(signature, "length"), get_string(signature, "family"),
-		target_words(signature).text, get_string(signature, "ttl_min"),
-		get_string(signature, "ttl_max"));
+		target_words(signature).text, ttl_words(signature).text);
 	if (member(signature, "window"))
 		fprintf(out, "window %s", get_string(signature, "window"));
 	else
