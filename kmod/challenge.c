@@ -105,7 +105,7 @@ static void make_cookie(struct syndef_ctx *ctx, const struct syndef_syn *syn,
 {
 	const struct syndef_flow *flow = &ctx->pkt.flow;
 	struct syndef_listener offer;
-	u16 mss = syn->opt.mss;
+	u16 mss = tcp_mss_clamp(tcp_sk(syn->listener), syn->opt.mss);
 
 	seg->seq = syndef_kernel_cookie(flow->v6, ctx->skb->data, syndef_ctx_tcp(ctx), &mss);
 	syndef_listener_offer(syn->listener, route, flow->v6, mss, &offer);
@@ -125,7 +125,8 @@ static void make_gateway_cookie(struct syndef_ctx *ctx, const struct syndef_syn 
 	const struct syndef_flow *flow = &ctx->pkt.flow;
 
 	seg->seq = syndef_cookie_make(&gateway->keys, flow, ctx->pkt.seq,
-				      syndef_cookie_index(flow->v6, &syn->opt),
+				      syndef_cookie_index(flow->v6,
+							  min(syn->opt.mss, syn->remote->mss)),
 				      syndef_gateway_minute(gateway, 0));
 	syndef_cookie_negotiate(seg, syn->remote, &syn->opt, wants_ecn(ctx),
 				syndef_gateway_tcp_clock(gateway));

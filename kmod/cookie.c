@@ -35,10 +35,9 @@ u16 syndef_cookie_mss(bool v6, unsigned int index)
 }
 
 /* The largest size that the client can take; the smallest if it named none. */
-unsigned int syndef_cookie_index(bool v6, const struct syndef_options *opt)
+unsigned int syndef_cookie_index(bool v6, u16 mss)
 {
-	return (opt->mss >= sizes[v6][1]) + (opt->mss >= sizes[v6][2]) +
-	       (opt->mss >= sizes[v6][3]);
+	return (mss >= sizes[v6][1]) + (mss >= sizes[v6][2]) + (mss >= sizes[v6][3]);
 }
 
 static u32 hash6(const siphash_key_t *key, const struct syndef_flow *flow, u32 minute)

@@ -13,7 +13,7 @@ struct syndef_keys {
 };
 
 u16 syndef_cookie_mss(bool v6, unsigned int index);
-unsigned int syndef_cookie_index(bool v6, const struct syndef_options *opt);
+unsigned int syndef_cookie_index(bool v6, u16 mss);
 u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow *flow,
 		       u32 isn, unsigned int index, u32 minute);
 u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_packet *ack,

@@ -21,9 +21,7 @@ static bool intact(const struct syndef_ctx *ctx)
 /* Adding the same to both numbers leaves a cookie good, so their difference names it. */
 static u32 cookie_name(const struct syndef_ctx *ctx, u16 mss)
 {
-	const struct syndef_options opt = { .mss = mss };
-
-	return ctx->pkt.ack - ctx->pkt.seq - syndef_cookie_index(ctx->pkt.flow.v6, &opt);
+	return ctx->pkt.ack - ctx->pkt.seq - syndef_cookie_index(ctx->pkt.flow.v6, mss);
 }
 
 /*
