@@ -17,7 +17,7 @@ FUZZERS := $(patsubst selftests/%.c,$(OUT)/%,$(wildcard selftests/fuzz/*.c))
 # A test includes the sources that it needs, or names them on a "// SOURCES:" line.
 extra = $(shell sed -n 's|^// SOURCES:||p' $<)
 
-.PHONY: setup helpers test test-slow test-debug fuzz lint bench bench-time demo mutants
+.PHONY: setup helpers test test-slow test-debug fuzz lint bench demo mutants
 
 setup:
 	@tools/setup
@@ -48,6 +48,7 @@ test-slow: helpers
 
 test-debug: helpers
 	selftests/run --kernels "debug kcsan" $(T)
+	$(if $(T),,selftests/run --kernels "debug kcsan" soak_slow)
 
 fuzz: $(FUZZERS)
 	selftests/fuzz/run $(FUZZ_SECONDS) $(if $(T),$(OUT)/fuzz/$(T),$^)

@@ -46,6 +46,7 @@ class Fleet:
             + for_both("route add {any} via {f.router}")
         )
         add_way_back(w, self.server)
+        self.server.ip(for_both("route add {f.outside} dev back"))
         self._join(w.server, "direct")
         for n, gateway in enumerate(self.gateways):
             forward(gateway)

@@ -1,0 +1,93 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+# kernels: 6.12
+"""No cheap way round: every exception has a budget, and no budget locks a client out."""
+
+import time
+from collections import Counter
+
+from lib.floods import exceptions
+from lib.harness import between, both, eq, field, ge, lt, main, wait_for
+from lib.world import EVERY_OPTION
+
+BUDGET = 20
+
+
+def within_budget(w, name, port, stack):
+    kind = exceptions(w, port)[name]
+    kind.prepare()
+    started, before = time.monotonic(), w.server.stats()
+    segments = stack.snmp()["InSegs"]
+    flood = w.start_flood(*kind.samples, rate=1000, **kind.options)
+    wait_for(lambda: (w.server.stats() - before)["syn_seen"] > 900, name)
+    reached = stack.snmp()["InSegs"] - segments
+    lt(reached, BUDGET * (time.monotonic() - started + 1) + 17, name)
+    eq(w.served(30, port=port, options=EVERY_OPTION, seconds=20), 30, name)
+    flood.stop()
+    ge((w.server.stats() - before)[kind.counters[stack is not w.server]], 1, name)
+
+
+@both
+def exceptions_at_a_listener(w):
+    w.serve()
+    w.server.set(mode="always", unproven_limit=BUDGET, shed=0)
+    for name in exceptions(w, 80):
+        within_budget(w, name, 80, w.server)
+
+
+@both
+def exceptions_at_a_container(w):
+    container = w.backend()
+    w.dnat(81, 81)
+    w.serve(81, container)
+    w.server.set(mode="always", unproven_limit=BUDGET, shed=0)
+    for name in exceptions(w, 81):
+        within_budget(w, name, 81, container)
+
+
+@both
+def dropped_fragments_leave_nothing_queued(w):
+    w.listen()
+    w.server.set(mode="always", unproven_limit=0)
+    w.flood(*w.syn(data=bytes(40)).fragments(48), *w.syn().fragments(8), count=400)
+    stats = w.server.stats()
+    eq((stats["drop_unproven_limit"], stats["fragment_dropped"]), (100, 300))
+
+
+@field
+def poor_reflector(w):
+    """Field case 8: SYNs forged from one prefix, in which a real client lives."""
+    w.server.set(mode="always", reply_limit=6400, shed=0)
+    w.serve()
+    wire, victim = w.wire(), w.stranger()
+    w.outside.nft("table inet t { chain out { type filter hook output priority 0; tcp flags rst drop; }; }")
+    flood = w.flood(w.syn(src=victim), source_bits=0, count=1000)
+    replies = Counter((p.dport, p.ack) for p in wire.receive())
+    if not w.on:
+        ge(len(replies), 900)
+        return
+    eq(max(replies.values()), 1)
+    between(50, len(replies), 50 * (flood.nanoseconds // 10**9 + 2))
+    flood = w.start_flood(w.syn(src=victim), source_bits=0, rate=1000)
+    eq((w.served(5), w.served(5, source=victim)), (5, 5))
+    flood.stop()
+
+    w.server.set(reply_limit=0)
+    before = w.server.stats()
+    w.flood(source_bits=0, count=1000)
+    eq((w.server.stats() - before)["challenge_cookie"], 1000)
+
+
+@both
+def used_up_reply_limit_locks_nobody_out(w):
+    w.server.set(reply_limit=50, shed=0)
+    w.serve()
+    flood = w.attack(rate=2000)
+    eq(w.served(100, at_once=100, options=EVERY_OPTION), 100)
+    flood.stop()
+    stats = w.server.stats()
+    lt(stats["syn_challenged"], 50 * (flood.nanoseconds / 10**9 + 1))
+    ge(stats["drop_reply_limit"], 500)
+
+
+main()

@@ -1,0 +1,104 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+"""The same seeded SYNs and ACKs go to stock cookies and to syndef, and must fare alike."""
+
+import random
+import socket
+
+from lib import packets
+from lib.harness import both, eq, ge, main
+from lib.packets import CWR, ECE, NOP, SACK_OK, SYN
+from lib.world import V4, World, tcp_info
+
+LISTENERS = [
+    [],
+    [(socket.SOL_SOCKET, socket.SO_RCVBUF, 5000)],
+    [(socket.SOL_SOCKET, socket.SO_RCVBUF, 150000)],
+    [(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 900)],
+    [(socket.IPPROTO_TCP, socket.TCP_WINDOW_CLAMP, 300000)],
+    [(socket.SOL_IP, socket.IP_TTL, 255), (socket.IPPROTO_IPV6, socket.IPV6_UNICAST_HOPS, 255)],
+    [(socket.SOL_IP, socket.IP_TOS, 0x28), (socket.IPPROTO_IPV6, socket.IPV6_TCLASS, 0x28)],
+]
+
+
+def varied_syn(w, rng, n):
+    smallest = 536 if w.f is V4 else 1220
+    options = [
+        packets.mss(rng.choice([smallest, 1299, 1300, 1420, 1440, 1460, 8940, 65535])),
+        packets.wscale(rng.choice([0, 1, 7, 14])),
+        packets.timestamp(rng.getrandbits(10)),
+        SACK_OK,
+        NOP,
+        b"\xfd\4\0\0",
+    ]
+    return w.syn(
+        sport=2000 + n,
+        dport=100 + rng.randrange(len(LISTENERS)),
+        seq=rng.choice([0, 2**32 - 1, rng.getrandbits(32)]),
+        flags=SYN | rng.choice([0, 0, ECE, CWR, ECE | CWR]),
+        tos=rng.choice([0, 0, 2, 0x10]),
+        window=rng.getrandbits(16),
+        options=b"".join(rng.sample(options, rng.randint(0, len(options)))),
+        data=bytes(rng.choice([0, 0, 0, 10])),
+    )
+
+
+def fields(reply):
+    """All but the clock and the window. The low bits of the timestamp hold options."""
+    stamps = reply.option(8)
+    rest = reply.options.replace(stamps[:4], bytes([stamps[3] & 63])) if stamps else reply.options
+    return reply.flags, reply.ack, reply.ttl, reply.tos, rest, reply.data
+
+
+class Side:
+    def __init__(self, w):
+        w.server.sysctl("ipv4/tcp_syncookies", 2)
+        self.listeners = [w.listen(100 + n, options=o) for n, o in enumerate(LISTENERS)]
+        self.wire = w.wire()
+        for listener in self.listeners:
+            listener.setblocking(False)
+
+    def connection(self, ack):
+        self.wire.send(ack)
+        try:
+            with self.listeners[ack.dport - 100].accept()[0] as sock:
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, b"\1" + bytes(7))
+                return tcp_info(sock)
+        except BlockingIOError:
+            return None
+
+
+@both
+def replies_and_connections_agree(w):
+    control = World(w.f)
+    control.server.set(mode="off")
+    w.server.set(mode="always", reply_limit=0, shed=0)
+    stock, ours, rng, accepted = Side(control), Side(w), random.Random(w.f.name), 0
+    for n in range(1500):
+        source = f"198.19.{n // 250}.{n % 250}" if w.f is V4 else f"2001:db8:f000:{n + 1:x}::1"
+        syn = varied_syn(w, rng, n).but(src=source)
+        theirs, mine = stock.wire.ask(syn), ours.wire.ask(syn)
+        assert mine and theirs, (syn, mine, theirs)
+        eq(fields(mine), fields(theirs), syn)
+        if mine.seq != theirs.seq:  # a minute has just ended
+            eq(mine.seq, stock.wire.ask(syn).seq, syn)
+        if mine.option(8):
+            eq(mine.window, theirs.window, syn)
+
+        ack, harm = mine.answer(), rng.randrange(10)
+        ack = [
+            ack.but(ack=ack.ack + rng.choice([1, -1, 4, 2**24, -(2**25)])),
+            ack.but(seq=ack.seq + rng.choice([1, -1, 1000])),
+            ack.but(options=b""),
+            ack.but(valid=False),
+            ack.but(data=b"hello"),
+            *[ack] * 5,
+        ][harm]
+        outcome = stock.connection(ack)
+        eq(ours.connection(ack), outcome, ack)
+        accepted += bool(outcome)
+    ge(accepted, 1000)
+    eq(w.server.stats()["challenge_cookie"], 1500)
+
+
+main()

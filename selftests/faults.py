@@ -1,0 +1,153 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+# kernels: debug
+"""Each allocation fails in turn. Nothing leaks, and no refused client gets in."""
+
+import errno
+import itertools
+import os
+from contextlib import contextmanager
+
+from lib import module
+from lib.harness import both, case, eq, ge, main, note, true
+from lib.netns import Netns
+from lib.packets import ACK
+from lib.world import World
+
+
+def prepare():
+    for kind in "failslab", "fail_page_alloc":
+        (module.debugfs() / kind / "verbose").write_text("0")
+        (module.debugfs() / kind / "ignore-gfp-wait").write_text("N")
+    (module.debugfs() / "fail_page_alloc/min-order").write_text("0")
+
+
+class Turn:
+    """While entered, this thread's n-th allocation fails."""
+
+    def __init__(self, n):
+        self.n, self.reached = n, False
+
+    @contextmanager
+    def __call__(self):
+        fd = os.open("/proc/thread-self/fail-nth", os.O_RDWR)
+        os.write(fd, b"%d" % self.n)
+        try:
+            yield
+        finally:
+            self.reached = int(os.pread(fd, 20, 0)) == 0
+            os.write(fd, b"0")
+            os.close(fd)
+
+
+def turns(step=lambda n: 1):
+    """Go on until an attempt needs fewer allocations than the one that was to fail."""
+    prepare()
+    turn = Turn(1)
+    while True:
+        yield turn
+        if not turn.reached:
+            note(f"{turn.n} allocations")
+            return
+        turn = Turn(turn.n + step(turn.n))
+
+
+def out_of_memory(action):
+    try:
+        action()
+    except OSError as error:
+        true(error.errno in (errno.ENOMEM, errno.EFAULT, errno.ENOBUFS), error)
+        return True
+    return False
+
+
+@case
+def at_load():
+    failures = 0
+    for turn in turns():
+        module.ensure(False)
+        with turn():
+            failed = out_of_memory(lambda: module.load("mode=off key_search=0"))
+        eq(module.loaded(), not failed)
+        eq(os.path.exists("/proc/net/syndef"), not failed)
+        failures += failed
+    ge(failures, 10)
+
+
+@case
+def at_switch_on():
+    module.ensure(True, "known_size=4 retry_kib=4")
+    failures = 0
+    for turn in turns():
+        ns = Netns()
+        with ns, open("/proc/sys/net/syndef/mode", "wb", buffering=0) as knob, turn():
+            failed = out_of_memory(lambda: knob.write(b"always"))
+        eq(ns.status()["state"], "off" if failed else "mitigating")
+        failures += failed
+        ns.deletion.exec()
+    ge(failures, 8)
+
+
+@contextmanager
+def failing_in_softirq(n):
+    """fail-nth spares interrupts, so use the slab's own budget: one failure, n allocations on."""
+    knobs = module.debugfs() / "failslab"
+    text = [s.split() for s in open("/proc/kallsyms") if s.endswith("[syndef]\n")]
+    code = [int(s[0], 16) for s in text if s[1] in "tT"]
+    settings = {
+        "ignore-gfp-wait": "Y", "require-start": min(code), "require-end": max(code),
+        "stacktrace-depth": 32, "space": 0, "interval": n, "times": -1,
+    }  # fmt: skip
+    for name, value in settings.items():
+        (knobs / name).write_text(str(value))
+    (knobs / "probability").write_text("100")
+    try:
+        yield
+    finally:
+        (knobs / "probability").write_text("0")
+
+
+@both
+def in_the_packet_path(w):
+    """Every n-th allocation under the module's hooks fails, for n from 1 on."""
+    prepare()
+    w.server.set(mode="always", known_passes=1, shed=0)
+    w.listen()
+    w.server.nft("""table inet f { chain in { type filter hook input priority 0
+        ct state established accept; tcp sport < 30000 tcp flags syn drop; }; }""")
+    wire, ports, cookies = w.wire(), itertools.count(2000), {}
+    wire.ask(w.syn(sport=60000))
+    for n in range(1, 12):
+        w.server.ctl("known", "flush")
+        cookies[n] = [wire.ask(w.syn(sport=base + next(ports))) for base in (30000, 0) * 6]
+    for n, synacks in cookies.items():
+        with failing_in_softirq(n):
+            for synack in filter(None, synacks):
+                ack = synack.answer(data=bytes(64))
+                wire.send(ack, *ack.fragments(40), ack.but(flags=ACK, ack=1), w.syn(dport=n))
+    peers = [line.split()[2] for line in w.server.proc("tcp6").splitlines() if " 01 " in line]
+    ports = [int(peer.split(":")[1], 16) for peer in peers]
+    eq([port for port in ports if port < 30000], [])
+    ge(len(ports), 30)
+    ge(w.server.stats()["cookie_dropped"], 10)
+    ge(w.server.stats()["cookie_refused"], 10)
+
+
+@case
+def while_loading_a_gateway_and_a_policy():
+    w = World()
+    server = w.backend()
+    record = server.ctl("secrets").stdout
+    for n in range(1, 12):
+        gateway = Netns()
+        with failing_in_softirq(n):
+            (module.debugfs() / "failslab/ignore-gfp-wait").write_text("N")
+            fresh = server.ctl("secrets", check=False).stdout or record
+            fed = gateway.ctl("gateway", "import", w.f.backend, input=fresh, check=False)
+            loaded = gateway.ctl("policy", "load", "-", input='drop filter "tcp"\n', check=False)
+        status = gateway.status()
+        eq(status["gateways"], str(int(not fed.returncode)), fed.stderr)
+        eq(status["policy_rules"], str(int(not loaded.returncode)), loaded.stderr)
+
+
+main()
