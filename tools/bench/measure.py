@@ -52,12 +52,12 @@ def stock(w: World) -> None:
 
 def stock_conntrack(w: World) -> None:
     stock(w)
-    w.server.nft("""table inet ct { chain in {
+    w.server.nft("""table inet track { chain in {
         type filter hook input priority filter; ct state established accept; }; }""")
 
 
 def synproxy_rules(w: World) -> None:
-    w.server.nft("""table inet proxy {
+    w.server.nft("""table inet front {
         chain pre { type filter hook prerouting priority raw; tcp dport 80 tcp flags == syn notrack; }
         chain in { type filter hook input priority filter
             tcp dport 80 ct state invalid,untracked synproxy mss 1460 wscale 7 timestamp sack-perm
@@ -83,8 +83,8 @@ def xdp(w: World) -> None:
 
 
 def answer_all(w: World) -> None:
-    """syndef in auto mode, with nothing holding its replies back."""
-    w.server.set(shed=0, reply_limit=100_000_000, hold_ms=3_600_000)
+    """Nothing holds replies back, and no early SYN passes to have its SYN-ACK resent."""
+    w.server.set(mode="always", shed=0, reply_limit=100_000_000, hold_ms=3_600_000)
 
 
 def cookie(w: World) -> None:
