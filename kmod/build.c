@@ -21,26 +21,35 @@ struct cursor {
 	u64 sum;
 };
 
+/* The Internet checksum comes out the same in either byte order. */
+static __always_inline void put_be(struct cursor *c, __be32 word)
+{
+	memcpy(c->at, &word, sizeof(word));
+	c->at += sizeof(word);
+	c->sum += (__force u32)word;
+}
+
 static __always_inline void put(struct cursor *c, u32 word)
 {
-	put_unaligned_be32(word, c->at);
-	c->at += sizeof(word);
-	c->sum += word;
+	put_be(c, htonl(word));
 }
 
-static __always_inline void put_addr6(struct cursor *c, const union syndef_addr *addr)
+static __always_inline void put_addr(struct cursor *c, const union syndef_addr *addr, bool v6)
 {
-	put(c, ntohl(addr->word[0]));
-	put(c, ntohl(addr->word[1]));
-	put(c, ntohl(addr->word[2]));
-	put(c, ntohl(addr->word[3]));
+	if (v6) {
+		put_be(c, addr->word[0]);
+		put_be(c, addr->word[1]);
+		put_be(c, addr->word[2]);
+	}
+	put_be(c, addr->word[3]);
 }
 
-static __always_inline u16 fold(u64 sum)
+static __always_inline void put_checksum(u8 *at, u64 sum)
 {
 	u32 word = (sum + (sum << 32 | sum >> 32)) >> 32;
+	u16 check = ~((word + (word << 16 | word >> 16)) >> 16);
 
-	return ~((word + (word << 16 | word >> 16)) >> 16);
+	memcpy(at, &check, sizeof(check));
 }
 
 /* In the order that Linux uses. */
@@ -61,47 +70,47 @@ static __always_inline void put_options(struct cursor *c, const struct syndef_se
 		put(c, OPT_NOP_WSCALE | seg->wscale);
 }
 
-/* Write at most SYNDEF_BUILD_MAX bytes, checksums included, and return how many. */
-u32 syndef_build(u8 *buf, const struct syndef_flow *flow, enum syndef_direction direction,
-		 const struct syndef_segment *seg)
+static __always_inline u32 build(u8 *buf, const struct syndef_flow *flow, bool v6, bool back,
+				 const struct syndef_segment *seg)
 {
-	bool back = direction == SYNDEF_TO_CLIENT, v6 = flow->v6;
-	const union syndef_addr *from = back ? &flow->daddr : &flow->saddr;
-	const union syndef_addr *to = back ? &flow->saddr : &flow->daddr;
-	u32 ports = (u32)ntohs(flow->sport) << 16 | ntohs(flow->dport);
 	u8 *tcp = buf + syndef_ip_len(v6);
 	struct cursor c = { tcp + SYNDEF_TCP_LEN };
 	struct cursor ip = { buf + (v6 ? 8 : 12) };
-	u32 thlen;
+	u32 ports, thlen;
 
+	put_addr(&ip, back ? &flow->daddr : &flow->saddr, v6);
+	put_addr(&ip, back ? &flow->saddr : &flow->daddr, v6);
 	put_options(&c, seg);
 	thlen = c.at - tcp;
-	if (v6) {
-		put_addr6(&ip, from);
-		put_addr6(&ip, to);
-	} else {
-		put(&ip, ntohl(from->word[3]));
-		put(&ip, ntohl(to->word[3]));
-	}
 
 	c.at = tcp;
-	c.sum += ip.sum + IPPROTO_TCP + thlen;
-	put(&c, back ? ports << 16 | ports >> 16 : ports);
+	c.sum += ip.sum + (__force u32)htonl(IPPROTO_TCP + thlen);
+	memcpy(&ports, (const u8 *)flow + offsetof(struct syndef_flow, sport), sizeof(ports));
+	put_be(&c, (__force __be32)(back ? ports << 16 | ports >> 16 : ports));
 	put(&c, seg->seq);
 	put(&c, seg->ack);
 	put(&c, thlen << 26 | seg->flags << 16 | seg->window);
-	put(&c, (u32)fold(c.sum) << 16);
+	put(&c, 0);
+	put_checksum(tcp + 16, c.sum);
 
 	ip.at = buf;
 	if (v6) {
 		put(&ip, IP6_VERSION | seg->tos << 20);
 		put(&ip, thlen << 16 | IPPROTO_TCP << 8 | seg->ttl);
 	} else {
-		u32 word = (u32)seg->ttl << 24 | IPPROTO_TCP << 16;
-
 		put(&ip, IP4_VERSION | seg->tos << 16 | (SYNDEF_IP4_LEN + thlen));
 		put(&ip, IP4_DONT_FRAG);
-		put(&ip, word | fold(ip.sum + word));
+		put(&ip, (u32)seg->ttl << 24 | IPPROTO_TCP << 16);
+		put_checksum(buf + 10, ip.sum);
 	}
 	return tcp + thlen - buf;
+}
+
+/* Write at most SYNDEF_BUILD_MAX bytes, checksums included, and return how many. */
+u32 syndef_build(u8 *buf, const struct syndef_flow *flow, enum syndef_direction direction,
+		 const struct syndef_segment *seg)
+{
+	if (unlikely(direction == SYNDEF_TO_SERVER))
+		return build(buf, flow, flow->v6, false, seg);
+	return flow->v6 ? build(buf, flow, true, true, seg) : build(buf, flow, false, true, seg);
 }

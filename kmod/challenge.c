@@ -2,8 +2,8 @@
 #include "challenge.h"
 #include "compat/kernel.h"
 #include "handshake.h"
-#include "listener.h"
 #include "reply.h"
+#include "secrets.h"
 
 #define KEY_PERIOD	(8 * HZ)
 #define KEY_OVERLAP	(2 * HZ)	/* for a probe, whose MAC is too short for more */
@@ -59,7 +59,7 @@ enum syndef_counter syndef_challenge_limit(struct syndef_ctx *ctx, bool urgent)
 }
 
 /* The flow's hash is a secret that is never shown whole; the key makes it expire. */
-static u32 mac(struct syndef_ctx *ctx, u32 age, u32 isn)
+static __always_inline u32 mac(struct syndef_ctx *ctx, u32 age, u32 isn)
 {
 	const struct syndef_net *sn = ctx->sn;
 	u64 key = READ_ONCE(sn->key.challenge[(READ_ONCE(sn->key.turn) - age) % 2]);
@@ -88,7 +88,7 @@ static void make_reset(struct syndef_ctx *ctx, const struct syndef_route *route,
 		       struct syndef_segment *seg)
 {
 	seg->seq = mac(ctx, 0, ctx->pkt.seq);
-	seg->mss = syndef_route_mss(route, ctx->pkt.flow.v6);
+	seg->mss = route->terms.mss;
 	seg->has = SYNDEF_OPT_MSS;
 	syndef_expect(&ctx->sn->resets_until, KEY_PERIOD);
 }
@@ -100,22 +100,22 @@ static bool wants_ecn(const struct syndef_ctx *ctx)
 	       INET_ECN_is_not_ect(syndef_dsfield(ctx->skb, ctx->pkt.flow.v6));
 }
 
-static void make_cookie(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+static bool make_cookie(struct syndef_ctx *ctx, const struct syndef_syn *syn,
 			const struct syndef_route *route, struct syndef_segment *seg)
 {
 	const struct syndef_flow *flow = &ctx->pkt.flow;
-	struct syndef_listener offer;
-	u16 mss = tcp_mss_clamp(tcp_sk(syn->listener), syn->opt.mss);
+	struct syndef_portrait *listener = syn->listener;
+	unsigned int index = syndef_cookie_index(flow->v6, min(syn->opt.mss, listener->mss_clamp));
+	const struct syndef_listener *offer;
 
-	seg->seq = syndef_kernel_cookie(flow->v6, ctx->skb->data, syndef_ctx_tcp(ctx), &mss);
-	syndef_listener_offer(syn->listener, route, flow->v6, mss, &offer);
-	syndef_cookie_negotiate(seg, &offer, &syn->opt, wants_ecn(ctx),
-				syn->opt.has & SYNDEF_OPT_TIMESTAMP ?
-				syndef_kernel_tcp_clock_ms() : 0);
+	offer = syndef_portrait_offer(ctx, listener, route->terms, index);
+	if (unlikely(!offer))
+		return false;
+	seg->seq = syndef_host_cookie(ctx, index);
+	syndef_cookie_negotiate(seg, offer, &syn->opt, wants_ecn(ctx), listener->clock_ms);
 	if (seg->has & SYNDEF_OPT_TIMESTAMP)
 		seg->tsval += syndef_kernel_ts_offset(ctx->sn->net, flow);
-	/* A listener ignores cookies unless it believes that it has overflowed. */
-	tcp_synq_overflow(syn->listener);
+	return true;
 }
 
 static void make_gateway_cookie(struct syndef_ctx *ctx, const struct syndef_syn *syn,
@@ -130,7 +130,7 @@ static void make_gateway_cookie(struct syndef_ctx *ctx, const struct syndef_syn 
 				      syndef_gateway_minute(gateway, 0));
 	syndef_cookie_negotiate(seg, syn->remote, &syn->opt, wants_ecn(ctx),
 				syndef_gateway_tcp_clock(gateway));
-	seg->mss = min(seg->mss, syndef_route_mss(route, flow->v6));
+	seg->mss = min(seg->mss, route->terms.mss);
 }
 
 enum syndef_counter syndef_challenge_send(struct syndef_ctx *ctx, const struct syndef_syn *syn,
@@ -143,19 +143,22 @@ enum syndef_counter syndef_challenge_send(struct syndef_ctx *ctx, const struct s
 		.flags = SYNDEF_SYN | SYNDEF_ACK,
 	};
 	struct syndef_route route;
+	bool made = true;
 	int err;
 
 	BUILD_BUG_ON(SYNDEF_C_challenge_reset - SYNDEF_C_challenge_cookie !=
 		     SYNDEF_ACTION_RESET - SYNDEF_ACTION_COOKIE);
-	err = syndef_route_back(ctx, syn->listener, false, &route);
+	err = syndef_route_back(ctx, syn->listener ? &syn->listener->origin : NULL, &route);
 	if (unlikely(err))
 		return err == -EADDRNOTAVAIL ? SYNDEF_C_drop_martian : SYNDEF_C_drop_send_failed;
 	if (syndef_ctx_passive(ctx))
 		goto out;
 
-	seg.ttl = syndef_route_ttl(ctx, &route);
-	if (syn->listener)
-		syndef_listener_headers(syn->listener, ctx, &seg);
+	seg.ttl = route.ttl;
+	if (syn->listener) {
+		seg.ttl = syn->listener->origin.ttl ?: route.ttl;
+		seg.tos = syn->listener->origin.tos;
+	}
 	if (challenge == SYNDEF_ACTION_PROBE) {
 		make_probe(ctx, &seg);
 	} else if (challenge == SYNDEF_ACTION_RESET) {
@@ -165,9 +168,9 @@ enum syndef_counter syndef_challenge_send(struct syndef_ctx *ctx, const struct s
 		if (syn->gateway)
 			make_gateway_cookie(ctx, syn, &route, &seg);
 		else
-			make_cookie(ctx, syn, &route, &seg);
+			made = make_cookie(ctx, syn, &route, &seg);
 	}
-	if (!syndef_reply_send(ctx, &route, &seg))
+	if (!made || !syndef_reply_send(ctx, &route, &seg))
 		reason = SYNDEF_C_drop_send_failed;
 out:
 	syndef_route_put(&route);
@@ -193,13 +196,11 @@ bool syndef_challenge_probe_answered(struct syndef_ctx *ctx)
 	return true;
 }
 
-/* For an ACK that has no socket. If it is the answer, it gets its RST. */
-bool syndef_challenge_reset_answered(struct syndef_ctx *ctx)
+bool syndef_challenge_check_reset(struct syndef_ctx *ctx)
 {
 	u32 isn = ctx->pkt.seq - 1, ours = ctx->pkt.ack - 1;
 
-	if (!syndef_expecting(&ctx->sn->resets_until) ||
-	    (ours != mac(ctx, 0, isn) && ours != mac(ctx, 1, isn)))
+	if (ours != mac(ctx, 0, isn) && ours != mac(ctx, 1, isn))
 		return false;
 
 	/* Data may follow the ACK, and is no second proof. */

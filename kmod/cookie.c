@@ -24,23 +24,7 @@
 
 #define WSCALE_MAX	14
 
-static const u16 sizes[2][SYNDEF_COOKIE_SIZES] = {
-	{ 536, 1300, 1440, 1460 },
-	{ 1220, 1420, 1440, 8940 },
-};
-
-u16 syndef_cookie_mss(bool v6, unsigned int index)
-{
-	return sizes[v6][index];
-}
-
-/* The largest size that the client can take; the smallest if it named none. */
-unsigned int syndef_cookie_index(bool v6, u16 mss)
-{
-	return (mss >= sizes[v6][1]) + (mss >= sizes[v6][2]) + (mss >= sizes[v6][3]);
-}
-
-static u32 hash6(const siphash_key_t *key, const struct syndef_flow *flow, u32 minute)
+static noinline u32 hash6(const siphash_key_t *key, const struct syndef_flow *flow, u32 minute)
 {
 	const struct {
 		union syndef_addr saddr, daddr;
@@ -51,7 +35,8 @@ static u32 hash6(const siphash_key_t *key, const struct syndef_flow *flow, u32 m
 	return siphash(&in, sizeof(in), key);
 }
 
-static u32 hash(const siphash_key_t *key, const struct syndef_flow *flow, u32 minute)
+static __always_inline u32 hash(const siphash_key_t *key, const struct syndef_flow *flow,
+				u32 minute)
 {
 	if (flow->v6)
 		return hash6(key, flow, minute);
@@ -79,7 +64,7 @@ u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_pack
 	if (age >= MINUTES_VALID)
 		return 0;
 	index = (word - hash(&keys->key[1], &ack->flow, minute - age)) & HASH_MASK;
-	return index < SYNDEF_COOKIE_SIZES ? sizes[ack->flow.v6][index] : 0;
+	return index < SYNDEF_COOKIE_SIZES ? syndef_cookie_mss(ack->flow.v6, index) : 0;
 }
 
 /*

@@ -12,8 +12,26 @@ struct syndef_keys {
 	siphash_key_t key[2];
 };
 
-u16 syndef_cookie_mss(bool v6, unsigned int index);
-unsigned int syndef_cookie_index(bool v6, u16 mss);
+static inline u16 syndef_cookie_mss(bool v6, unsigned int index)
+{
+	static const u16 sizes[2][SYNDEF_COOKIE_SIZES] = {
+		{ 536, 1300, 1440, 1460 },
+		{ 1220, 1420, 1440, 8940 },
+	};
+
+	return sizes[v6][index];
+}
+
+/* The largest size that the client can take; the smallest if it named none. */
+static inline unsigned int syndef_cookie_index(bool v6, u16 mss)
+{
+	unsigned int index = SYNDEF_COOKIE_SIZES - 1;
+
+	while (index && mss < syndef_cookie_mss(v6, index))
+		index--;
+	return index;
+}
+
 u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow *flow,
 		       u32 isn, unsigned int index, u32 minute);
 u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_packet *ack,

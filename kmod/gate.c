@@ -12,6 +12,7 @@
 #include "replay.h"
 #include "reply.h"
 #include "scout.h"
+#include "secrets.h"
 
 static bool intact(const struct syndef_ctx *ctx)
 {
@@ -136,7 +137,7 @@ bool syndef_gate_backstop(struct syndef_ctx *ctx)
 	/* The stack may answer it with a cookie of its own. */
 	if (syndef_packet_is_syn(pkt))
 		syndef_note_add(ctx, SYNDEF_NOTE_ARRIVED, pkt->seq);
-	return !syndef_packet_is_ack(pkt) || !syndef_gate_cookie(ctx) ||
+	return !syndef_packet_is_ack(pkt) || !syndef_host_cookie_check(ctx) ||
 	       syndef_socket_find(ctx) >= SYNDEF_SOCKET_AWAITED ||
 	       syndef_note_take(ctx, SYNDEF_NOTE_ACCEPTED, pkt->seq - 1) ||
 	       syndef_note_test(ctx, SYNDEF_NOTE_ARRIVED, pkt->seq - 1);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "conntrack.h"
 #include "detect.h"
-#include "gate.h"
 #include "handshake.h"
 #include "listener.h"
+#include "secrets.h"
 #include "stray.h"
 
 static u32 pending_here(const struct syndef_ctx *ctx, struct syndef_pending pending)
@@ -75,7 +75,7 @@ static enum evidence weigh(struct syndef_ctx *ctx)
 	case SYNDEF_SOCKET_NONE:
 		break;
 	}
-	if (syndef_gate_cookie(ctx))
+	if (syndef_host_cookie_check(ctx))
 		return LIKELY;
 	switch (syndef_conntrack_find(ctx)) {
 	case SYNDEF_TRACKED_AWAITED:

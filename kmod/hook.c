@@ -16,7 +16,7 @@
 #define BACKSTOP_PRIORITY	(NF_IP_PRI_CONNTRACK_CONFIRM - 1)
 
 /* SYNDEF_KIND_SHORT remains only if memory is short. */
-static enum syndef_kind parse(struct syndef_ctx *ctx, bool v6)
+static noinline enum syndef_kind parse_in_full(struct syndef_ctx *ctx, bool v6)
 {
 	struct sk_buff *skb = ctx->skb;
 	enum syndef_kind kind;
@@ -28,6 +28,17 @@ static enum syndef_kind parse(struct syndef_ctx *ctx, bool v6)
 	return kind;
 }
 
+static __always_inline enum syndef_kind parse(struct syndef_ctx *ctx, bool v6)
+{
+	const struct sk_buff *skb = ctx->skb;
+	u32 at_hand = skb_headlen(skb);
+
+	if (v6 ? syndef_packet_parse_plain(&ctx->pkt, true, skb->data, at_hand, skb->len) :
+		 syndef_packet_parse_plain(&ctx->pkt, false, skb->data, at_hand, skb->len))
+		return SYNDEF_KIND_TCP;
+	return parse_in_full(ctx, v6);
+}
+
 static bool passes(enum syndef_counter reason)
 {
 	return reason < SYNDEF_PASSED_END || reason == SYNDEF_UNTOUCHED ||
@@ -36,7 +47,8 @@ static bool passes(enum syndef_counter reason)
 }
 
 /* What we drop by design is consumed, so as not to flood drop monitors. */
-static unsigned int finish(struct syndef_ctx *ctx, enum syndef_counter reason, bool pass)
+static __always_inline unsigned int finish(struct syndef_ctx *ctx, enum syndef_counter reason,
+					   bool pass)
 {
 	if (reason != SYNDEF_UNTOUCHED) {
 		syndef_count(ctx, reason);

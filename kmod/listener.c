@@ -7,7 +7,7 @@
 #include "listener.h"
 
 /* The stack finds sockets by the VRF's index and then by the real link's. */
-static void interfaces(const struct syndef_ctx *ctx, int *dif, int *sdif)
+static __always_inline void interfaces(const struct syndef_ctx *ctx, int *dif, int *sdif)
 {
 	*dif = ctx->in->ifindex;
 	*sdif = 0;
@@ -115,12 +115,11 @@ bool syndef_listener_filters(const struct sock *sk)
 }
 
 /* What the listener would put in a SYN-ACK, and will assume when the ACK arrives. */
-void syndef_listener_offer(const struct sock *sk, const struct syndef_route *route, bool v6,
-			   u16 cookie_mss, struct syndef_listener *offer)
+void syndef_listener_offer(const struct sock *sk, union syndef_terms terms, u16 cookie_mss,
+			   struct syndef_listener *offer)
 {
 	const struct netns_ipv4 *ipv4 = &sock_net(sk)->ipv4;
-	u32 clamp = READ_ONCE(tcp_sk(sk)->window_clamp) ?: syndef_route_metric(route, RTAX_WINDOW);
-	u32 segments = syndef_route_metric(route, RTAX_INITRWND);
+	u32 clamp = READ_ONCE(tcp_sk(sk)->window_clamp) ?: terms.window;
 	u32 space = max(tcp_full_space(sk), 0), window, mss;
 
 	if (data_race(sk->sk_userlocks) & SOCK_RCVBUF_LOCK)
@@ -128,12 +127,11 @@ void syndef_listener_offer(const struct sock *sk, const struct syndef_route *rou
 	offer->wscale = syndef_cookie_wscale(space, clamp,
 					     max_t(u32, READ_ONCE(ipv4->sysctl_tcp_rmem[2]),
 						   READ_ONCE(sysctl_rmem_max)), cookie_mss);
-	offer->mss = tcp_mss_clamp(tcp_sk(sk), syndef_route_mss(route, v6));
+	offer->mss = tcp_mss_clamp(tcp_sk(sk), terms.mss);
 	offer->flags = (READ_ONCE(ipv4->sysctl_tcp_timestamps) ? SYNDEF_LISTENER_TIMESTAMPS : 0) |
 		       (READ_ONCE(ipv4->sysctl_tcp_sack) ? SYNDEF_LISTENER_SACK : 0) |
 		       (READ_ONCE(ipv4->sysctl_tcp_window_scaling) ? SYNDEF_LISTENER_WSCALE : 0);
-	if (READ_ONCE(ipv4->sysctl_tcp_ecn) ||
-	    syndef_route_metric(route, RTAX_FEATURES) & RTAX_FEATURE_ECN)
+	if (READ_ONCE(ipv4->sysctl_tcp_ecn) || terms.ecn)
 		offer->flags |= SYNDEF_LISTENER_ECN;
 
 	/* Whole segments, as if timestamps were on: they nearly always are. */
@@ -141,16 +139,16 @@ void syndef_listener_offer(const struct sock *sk, const struct syndef_route *rou
 	window = min_not_zero(space, clamp);
 	if (window > mss)
 		window -= window % mss;
-	if (unlikely(segments))
-		window = min(window, segments * mss);
+	if (unlikely(terms.initrwnd))
+		window = min_t(u32, window, terms.initrwnd * mss);
 	if (unlikely(READ_ONCE(ipv4->sysctl_tcp_workaround_signed_windows)))
 		window = min(window, MAX_TCP_WINDOW);
 	offer->window = min_t(u32, window, U16_MAX);
 }
 
-/* The listener's own TTL, which GTSM peers insist on, and its DSCP. */
-void syndef_listener_headers(const struct sock *sk, const struct syndef_ctx *ctx,
-			     struct syndef_segment *seg)
+/* GTSM peers insist on the listener's own TTL. */
+void syndef_listener_origin(const struct sock *sk, const struct syndef_ctx *ctx,
+			    struct syndef_origin *origin)
 {
 	bool v6 = ctx->pkt.flow.v6;
 	int ttl, tos;
@@ -164,9 +162,10 @@ void syndef_listener_headers(const struct sock *sk, const struct syndef_ctx *ctx
 	}
 	if (unlikely(READ_ONCE(ctx->sn->net->ipv4.sysctl_tcp_reflect_tos)))
 		tos = syndef_dsfield(ctx->skb, v6);
-	if (ttl > 0)
-		seg->ttl = ttl;
-	seg->tos = tos & ~INET_ECN_MASK;
+	origin->oif = READ_ONCE(sk->sk_bound_dev_if);
+	origin->mark = inet_request_mark(sk, ctx->skb);
+	origin->ttl = max(ttl, 0);
+	origin->tos = tos & ~INET_ECN_MASK;
 }
 
 /* Visit the namespace's listeners. After a stop, @bucket and @skip say where to resume. */

@@ -19,10 +19,10 @@ bool syndef_listener_overflows(const struct syndef_ctx *ctx);
 bool syndef_listener_takes_cookies(const struct sock *sk);
 bool syndef_listener_signs(const struct sock *sk, const struct syndef_flow *flow);
 bool syndef_listener_filters(const struct sock *sk);
-void syndef_listener_offer(const struct sock *sk, const struct syndef_route *route, bool v6,
-			   u16 cookie_mss, struct syndef_listener *offer);
-void syndef_listener_headers(const struct sock *sk, const struct syndef_ctx *ctx,
-			     struct syndef_segment *seg);
+void syndef_listener_offer(const struct sock *sk, union syndef_terms terms, u16 cookie_mss,
+			   struct syndef_listener *offer);
+void syndef_listener_origin(const struct sock *sk, const struct syndef_ctx *ctx,
+			    struct syndef_origin *origin);
 
 /* Called under a spinlock; a nonzero result stops the walk. */
 typedef int syndef_listener_fn(const struct sock *sk, void *arg);

@@ -15,27 +15,30 @@ static int __init syndef_init(void)
 	err = syndef_conntrack_init();
 	if (err)
 		return err;
+	syndef_secrets_find();
 	err = syndef_nets_init();
 	if (err)
 		goto err_nets;
 	err = syndef_sysctl_start() ?: syndef_netlink_init();
 	if (err)
 		goto err_start;
-	syndef_secrets_init();
+	syndef_secrets_export();
 	return 0;
 
 err_start:
 	syndef_nets_exit();
 err_nets:
+	syndef_secrets_wipe();
 	syndef_conntrack_exit();
 	return err;
 }
 
 static void __exit syndef_exit(void)
 {
-	syndef_secrets_exit();
+	syndef_secrets_withdraw();
 	syndef_netlink_exit();
 	syndef_nets_exit();
+	syndef_secrets_wipe();
 	syndef_conntrack_exit();
 }
 

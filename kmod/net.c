@@ -13,6 +13,7 @@
 
 #define TICK_BUSY	(HZ / 10)
 #define TICK_IDLE	HZ
+#define SURVEY_PAUSE	(HZ / 2)
 
 static unsigned int net_id __read_mostly;
 
@@ -86,6 +87,22 @@ static int switch_on(struct syndef_net *sn)
 	return syndef_hooks_set(sn, &sn->prerouting, true);
 }
 
+static void survey(struct work_struct *work)
+{
+	struct syndef_net *sn = container_of(work, struct syndef_net, survey);
+
+	syndef_spans_survey(sn->spans, sn->net);
+}
+
+static void update_spans(struct syndef_net *sn)
+{
+	if (!sn->guarded || sn->dying || time_before(jiffies, sn->surveyed_at + SURVEY_PAUSE) ||
+	    syndef_spans_current(sn->spans, syndef_routes_generation(sn->net)))
+		return;
+	sn->surveyed_at = jiffies;
+	queue_work(system_unbound_wq, &sn->survey);
+}
+
 /* Make hooks and tick agree with the knobs, the attacks and the cookies that are out. */
 int syndef_net_apply(struct syndef_net *sn)
 {
@@ -102,6 +119,7 @@ int syndef_net_apply(struct syndef_net *sn)
 		syndef_attacks_review(sn);
 	}
 	err = update_backstop(sn);
+	update_spans(sn);
 	if (!on && !sn->backstop.registered)
 		syndef_hooks_set(sn, &sn->prerouting, false);
 
@@ -180,6 +198,7 @@ static void __net_exit net_pre_exit(struct net *net)
 	syndef_hooks_set(sn, &sn->prerouting, false);
 	syndef_hooks_set(sn, &sn->backstop, false);
 	mutex_unlock(&sn->lock);
+	cancel_work_sync(&sn->survey);
 }
 
 /* A grace period has passed since the hooks went. */
@@ -204,6 +223,7 @@ static int __net_init net_init(struct net *net)
 	sn->net = net;
 	mutex_init(&sn->lock);
 	INIT_DELAYED_WORK(&sn->tick, tick);
+	INIT_WORK(&sn->survey, survey);
 	syndef_hooks_prepare(sn);
 	syndef_sysctl_defaults(&sn->knobs);
 	err = syndef_proc_init(net);

@@ -11,9 +11,11 @@
 #include "gateway.h"
 #include "known.h"
 #include "notes.h"
+#include "portrait.h"
 #include "retry.h"
 #include "sample.h"
 #include "service.h"
+#include "spans.h"
 
 #define SYNDEF_SERVICE_METER_BITS	8
 #define SYNDEF_ADDRESS_METER_BITS	6
@@ -64,6 +66,8 @@ struct syndef_cpu {
 		int ifindex;
 		u8 path;
 	} last_guess;
+	struct syndef_portrait portrait[SYNDEF_PORTRAITS];
+	struct syndef_ways ways;
 	struct syndef_retry_line *retries;
 	u64 *last_segments;		/* see flows.c */
 	u32 tally[SYNDEF_SERVICES][SYNDEF_TALLIES];
@@ -102,6 +106,7 @@ struct syndef_net {
 	u32 *pending;			/* see handshake.h */
 	struct syndef_services *services;
 	struct syndef_notes *notes;
+	struct syndef_spans *spans;
 	struct syndef_known known;
 	u32 retry_lines;
 	struct syndef_policy __rcu *policy;
@@ -131,7 +136,8 @@ struct syndef_net {
 	bool dying;
 	struct syndef_hooks prerouting, backstop;
 	struct delayed_work tick;
-	unsigned long faded_at, swept_at;
+	struct work_struct survey;
+	unsigned long faded_at, swept_at, surveyed_at;
 	struct syndef_history history;
 	u32 policy_generation;
 	struct {

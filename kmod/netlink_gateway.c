@@ -11,28 +11,27 @@
 struct listener_dump {
 	struct sk_buff *msg;
 	struct netlink_callback *cb;
-	struct syndef_route route[2];	/* IPv4 and IPv6 */
-	u32 metrics[2][RTAX_MAX];
+	union syndef_terms terms[2];	/* IPv4 and IPv6 */
 	bool cookies;			/* this host would accept a gateway's */
 };
 
 /* Clients are out on the default route. Without one, assume the smallest link. */
-static void typical_route(struct net *net, bool v6, struct syndef_route *route, u32 *metrics)
+static union syndef_terms typical_terms(struct net *net, bool v6)
 {
 	struct syndef_flow flow = { .saddr = syndef_stranger(v6), .v6 = v6 };
 	const struct net_device *dev;
+	struct syndef_route route;
 	u32 mtu = U16_MAX;
 
-	if (!syndef_route_stack(net, &flow, 0, 0, route)) {
-		memcpy(metrics, route->metrics, RTAX_MAX * sizeof(*metrics));
-		mtu = route->mtu;
-		syndef_route_put(route);
-	} else {
-		for_each_netdev_rcu(net, dev)
-			if (READ_ONCE(dev->flags) & IFF_UP)
-				mtu = min(mtu, READ_ONCE(dev->mtu));
+	if (!syndef_route_stack(net, &flow, 0, 0, &route)) {
+		syndef_route_put(&route);
+		return route.terms;
 	}
-	*route = (struct syndef_route){ .metrics = metrics, .mtu = max(mtu, 68U) };
+	for_each_netdev_rcu(net, dev)
+		if (READ_ONCE(dev->flags) & IFF_UP)
+			mtu = min(mtu, READ_ONCE(dev->mtu));
+	syndef_route_of_link(&route, net, NULL, mtu, v6);
+	return route.terms;
 }
 
 static void describe(const struct listener_dump *dump, const struct sock *sk, bool v6,
@@ -45,7 +44,7 @@ static void describe(const struct listener_dump *dump, const struct sock *sk, bo
 
 	/* A gateway has one window scale to offer, whatever MSS the cookie holds. */
 	for (i = 0; i < SYNDEF_COOKIE_SIZES; i++) {
-		syndef_listener_offer(sk, &dump->route[v6], v6, syndef_cookie_mss(v6, i), listener);
+		syndef_listener_offer(sk, dump->terms[v6], syndef_cookie_mss(v6, i), listener);
 		if (i && listener->wscale != wscale)
 			cookies = false;
 		wscale = listener->wscale;
@@ -100,8 +99,8 @@ int syndef_nl_listener_dump(struct sk_buff *msg, struct netlink_callback *cb)
 	dump.cookies = syndef_knob(sn, behind_gateway) && syndef_knob(sn, mode) &&
 		       READ_ONCE(net->ipv4.sysctl_tcp_syncookies);
 	rcu_read_lock();
-	typical_route(net, false, &dump.route[0], dump.metrics[0]);
-	typical_route(net, true, &dump.route[1], dump.metrics[1]);
+	dump.terms[0] = typical_terms(net, false);
+	dump.terms[1] = typical_terms(net, true);
 	rcu_read_unlock();
 	syndef_listeners_walk(net, &cb->args[0], &cb->args[1], put_families, &dump);
 	return msg->len;

@@ -21,6 +21,8 @@ enum {
 
 #define MPTCP_SUBTYPE_JOIN	1
 #define WSCALE_MAX		14
+#define USUAL_LEN		20
+#define USUAL_LAYOUT		0x35924
 
 /* Why a header that ends at @end is not at hand. */
 static enum syndef_kind missing(const struct syndef_packet *pkt, u32 end)
@@ -34,10 +36,7 @@ static enum syndef_kind parse_ip4(struct syndef_packet *pkt, const u8 *ip)
 {
 	u16 frag = get_unaligned_be16(ip + 6);
 
-	syndef_addr_set4(&pkt->flow.saddr, ip + 12);
-	syndef_addr_set4(&pkt->flow.daddr, ip + 16);
-	pkt->ttl = ip[8];
-	pkt->proto = ip[9];
+	syndef_packet_take_ip(pkt, false, ip);
 	pkt->thoff = (ip[0] & 0xf) * 4;
 	pkt->fragment = frag & (IP4_MORE | IP4_OFFSET);
 	if (unlikely(pkt->fragment))
@@ -53,12 +52,7 @@ static enum syndef_kind parse_ip4(struct syndef_packet *pkt, const u8 *ip)
  */
 static enum syndef_kind parse_ip6(struct syndef_packet *pkt, const u8 *ip, u32 at_hand)
 {
-	memcpy(&pkt->flow.saddr, ip + 8, sizeof(pkt->flow.saddr));
-	memcpy(&pkt->flow.daddr, ip + 24, sizeof(pkt->flow.daddr));
-	pkt->proto = ip[6];
-	pkt->ttl = ip[7];
-	pkt->thoff = SYNDEF_IP6_LEN;
-	pkt->fragment = false;
+	syndef_packet_take_ip(pkt, true, ip);
 
 	while (unlikely(pkt->proto == IPPROTO_HOPOPTS || pkt->proto == IPPROTO_ROUTING ||
 			pkt->proto == IPPROTO_FRAGMENT || pkt->proto == IPPROTO_DSTOPTS)) {
@@ -84,33 +78,16 @@ static enum syndef_kind parse_ip6(struct syndef_packet *pkt, const u8 *ip, u32 a
 	return SYNDEF_KIND_OTHER;
 }
 
-static void parse_ports(struct syndef_packet *pkt, const u8 *header)
-{
-	memcpy(&pkt->flow.sport, header, sizeof(pkt->flow.sport));
-	memcpy(&pkt->flow.dport, header + 2, sizeof(pkt->flow.dport));
-}
-
 static enum syndef_kind parse_tcp(struct syndef_packet *pkt, const u8 *ip, u32 at_hand)
 {
-	const u8 *tcp;
-
 	if (unlikely(pkt->thoff + SYNDEF_TCP_LEN > at_hand))
 		return missing(pkt, pkt->thoff + SYNDEF_TCP_LEN);
-	tcp = ip + pkt->thoff;
-	parse_ports(pkt, tcp);
-	pkt->seq = get_unaligned_be32(tcp + 4);
-	pkt->ack = get_unaligned_be32(tcp + 8);
-	pkt->thlen = (tcp[12] >> 4) * 4;
-	pkt->flags = tcp[13];
-	pkt->window = get_unaligned_be16(tcp + 14);
-
+	syndef_packet_take_tcp(pkt, ip + pkt->thoff);
 	if (unlikely(pkt->thlen < SYNDEF_TCP_LEN))
 		return SYNDEF_KIND_MALFORMED;
 	if (unlikely(pkt->thoff + pkt->thlen > at_hand))
 		return missing(pkt, pkt->thoff + pkt->thlen);
-	if (unlikely(pkt->flags & SYNDEF_SYN && pkt->flags & (SYNDEF_FIN | SYNDEF_RST)))
-		return SYNDEF_KIND_MALFORMED;
-	return SYNDEF_KIND_TCP;
+	return syndef_packet_check_flags(pkt);
 }
 
 /**
@@ -147,7 +124,7 @@ enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u
 	if (pkt->proto == IPPROTO_UDP && pkt->thoff + 4 <= len) {
 		if (pkt->thoff + 4 > at_hand)
 			return SYNDEF_KIND_SHORT;
-		parse_ports(pkt, ip + pkt->thoff);
+		syndef_packet_take_ports(pkt, ip + pkt->thoff);
 	}
 	return SYNDEF_KIND_OTHER;
 }
@@ -181,7 +158,23 @@ static void parse_option(struct syndef_options *opt, const u8 *p)
 		opt->has |= SYNDEF_OPT_JOIN;
 }
 
-void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen)
+/* Linux's SYN, which most clients send and most floods copy: mss,sok,ts,nop,ws. */
+static bool parse_usual(struct syndef_options *opt, const u8 *p)
+{
+	if (get_unaligned_be16(p) != (OPT_MSS << 8 | 4) || !get_unaligned_be16(p + 2) ||
+	    get_unaligned_be32(p + 4) != (OPT_SACK_OK << 24 | 2 << 16 | OPT_TIMESTAMP << 8 | 10) ||
+	    get_unaligned_be32(p + 16) >> 8 != (OPT_NOP << 16 | OPT_WSCALE << 8 | 3))
+		return false;
+	opt->layout = USUAL_LAYOUT;
+	opt->mss = get_unaligned_be16(p + 2);
+	opt->tsval = get_unaligned_be32(p + 8);
+	opt->tsecr = get_unaligned_be32(p + 12);
+	opt->wscale = min_t(u8, p[19], WSCALE_MAX);
+	opt->has = SYNDEF_OPT_MSS | SYNDEF_OPT_SACK | SYNDEF_OPT_TIMESTAMP | SYNDEF_OPT_WSCALE;
+	return true;
+}
+
+static noinline void parse_any(struct syndef_options *opt, const u8 *tcp, u32 thlen)
 {
 	const u8 *p = tcp + SYNDEF_TCP_LEN, *end = tcp + thlen;
 	u64 layout = 0;
@@ -207,6 +200,12 @@ void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen)
 		p += p[1];
 	}
 	opt->layout = layout;
+}
+
+void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen)
+{
+	if (thlen != SYNDEF_TCP_LEN + USUAL_LEN || !parse_usual(opt, tcp + SYNDEF_TCP_LEN))
+		parse_any(opt, tcp, thlen);
 }
 
 /* Spell a layout with p0f's names, in at most SYNDEF_LAYOUT_TEXT bytes. */

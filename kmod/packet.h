@@ -88,7 +88,7 @@ static inline bool syndef_addr_equal(const union syndef_addr *a, const union syn
 	return a->half[0] == b->half[0] && a->half[1] == b->half[1];
 }
 
-static inline void syndef_addr_set4(union syndef_addr *addr, const void *bytes)
+static __always_inline void syndef_addr_set4(union syndef_addr *addr, const void *bytes)
 {
 	addr->half[0] = 0;
 	addr->word[2] = htonl(0xffff);
@@ -114,7 +114,7 @@ static inline bool syndef_packet_is_syn(const struct syndef_packet *pkt)
  * The idle path's whole parser. Return the TCP header of a packet that has
  * it in the usual place, whole and at hand; anything else needs the full one.
  */
-static inline const u8 *syndef_packet_glance(bool v6, const u8 *ip, u32 at_hand)
+static __always_inline const u8 *syndef_packet_glance(bool v6, const u8 *ip, u32 at_hand)
 {
 	u32 thoff = syndef_ip_len(v6), thlen;
 
@@ -138,6 +138,60 @@ static inline bool syndef_packet_not_tcp(bool v6, const u8 *ip)
 static inline bool syndef_packet_is_ack(const struct syndef_packet *pkt)
 {
 	return (pkt->flags & (SYNDEF_SYN | SYNDEF_RST | SYNDEF_ACK)) == SYNDEF_ACK;
+}
+
+/* The fixed header, as if nothing followed it. */
+static __always_inline void syndef_packet_take_ip(struct syndef_packet *pkt, bool v6, const u8 *ip)
+{
+	if (v6) {
+		memcpy(&pkt->flow.saddr, ip + 8, sizeof(pkt->flow.saddr));
+		memcpy(&pkt->flow.daddr, ip + 24, sizeof(pkt->flow.daddr));
+	} else {
+		syndef_addr_set4(&pkt->flow.saddr, ip + 12);
+		syndef_addr_set4(&pkt->flow.daddr, ip + 16);
+	}
+	pkt->flow.v6 = v6;
+	pkt->proto = ip[v6 ? 6 : 9];
+	pkt->ttl = ip[v6 ? 7 : 8];
+	pkt->thoff = syndef_ip_len(v6);
+	pkt->fragment = false;
+}
+
+static __always_inline void syndef_packet_take_ports(struct syndef_packet *pkt, const u8 *header)
+{
+	memcpy(&pkt->flow.sport, header, sizeof(pkt->flow.sport));
+	memcpy(&pkt->flow.dport, header + 2, sizeof(pkt->flow.dport));
+}
+
+static __always_inline void syndef_packet_take_tcp(struct syndef_packet *pkt, const u8 *tcp)
+{
+	syndef_packet_take_ports(pkt, tcp);
+	pkt->seq = get_unaligned_be32(tcp + 4);
+	pkt->ack = get_unaligned_be32(tcp + 8);
+	pkt->thlen = (tcp[12] >> 4) * 4;
+	pkt->flags = tcp[13];
+	pkt->window = get_unaligned_be16(tcp + 14);
+}
+
+static inline enum syndef_kind syndef_packet_check_flags(const struct syndef_packet *pkt)
+{
+	if (unlikely(pkt->flags & SYNDEF_SYN && pkt->flags & (SYNDEF_FIN | SYNDEF_RST)))
+		return SYNDEF_KIND_MALFORMED;
+	return SYNDEF_KIND_TCP;
+}
+
+/* syndef_packet_parse() for a packet that a glance suffices for. Return false for others. */
+static __always_inline bool syndef_packet_parse_plain(struct syndef_packet *pkt, bool v6,
+						      const u8 *ip, u32 at_hand, u32 len)
+{
+	const u8 *tcp = syndef_packet_glance(v6, ip, at_hand);
+
+	if (unlikely(!tcp))
+		return false;
+	pkt->len = len;
+	syndef_packet_take_ip(pkt, v6, ip);
+	syndef_packet_take_tcp(pkt, tcp);
+	return syndef_packet_check_flags(pkt) == SYNDEF_KIND_TCP;
 }
 
 enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u8 *ip,

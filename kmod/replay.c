@@ -210,22 +210,24 @@ static struct sk_buff *rebuild_synack(const struct syndef_ctx *ctx, struct sock 
 	const struct syndef_options asked = { .has = syn->has, .tsval = syn->tsval };
 	struct syndef_segment synack = { .seq = ctx->pkt.ack - 1, .ack = ctx->pkt.seq };
 	struct syndef_listener offer;
+	struct syndef_origin origin;
 	struct syndef_route route;
 	struct sk_buff *skb;
 
-	if (syndef_route_back(ctx, listener, true, &route))
+	syndef_listener_origin(listener, ctx, &origin);
+	if (syndef_route_find(ctx, &origin, true, &route))
 		return NULL;
-	syndef_listener_offer(listener, &route, ctx->pkt.flow.v6, syn->mss, &offer);
+	syndef_listener_offer(listener, route.terms, syn->mss, &offer);
 	syndef_cookie_negotiate(&synack, &offer, &asked, syn->flags & SYNDEF_ECE, 0);
-	synack.ttl = syndef_route_ttl(ctx, &route);
-	syndef_listener_headers(listener, ctx, &synack);
+	synack.ttl = origin.ttl ?: route.ttl;
+	synack.tos = origin.tos;
 	skb = syndef_skb_build(&ctx->pkt.flow, SYNDEF_TO_CLIENT, &synack, MAX_HEADER);
 	if (!skb) {
 		syndef_route_put(&route);
 		return NULL;
 	}
 	skb_dst_set(skb, route.dst);
-	skb->mark = inet_request_mark(listener, ctx->skb);
+	skb->mark = origin.mark;
 	/* For rules that match the owner or the cgroup */
 	if (refcount_inc_not_zero(&listener->sk_refcnt)) {
 		skb->sk = listener;

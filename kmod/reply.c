@@ -3,7 +3,6 @@
 #include <linux/if_vlan.h>
 #include <net/ip.h>
 #include <net/ipv6.h>
-#include <net/neighbour.h>
 
 #include "reply.h"
 
@@ -64,7 +63,7 @@ static void recycle(struct sk_buff *skb)
 static bool send_short_cut(struct syndef_ctx *ctx, const struct syndef_route *route,
 			   const struct syndef_segment *seg)
 {
-	unsigned int headroom = LL_RESERVED_SPACE(route->dev);
+	unsigned int headroom = LL_RESERVED_SPACE(route->dev);	/* at least HH_DATA_MOD */
 	struct sk_buff *skb = ctx->skb;
 
 	if (likely(reusable(skb, headroom))) {
@@ -77,11 +76,13 @@ static bool send_short_cut(struct syndef_ctx *ctx, const struct syndef_route *ro
 			return false;
 	}
 	skb->dev = route->dev;
-	return sent(neigh_hh_output(&route->neigh->hh, skb));
+	memcpy(skb->data - sizeof(route->header), route->header, sizeof(route->header));
+	__skb_push(skb, route->header_len);
+	return sent(dev_queue_xmit(skb));
 }
 
-static bool send_bridged(const struct syndef_ctx *ctx, const struct syndef_route *route,
-			 const struct syndef_segment *seg)
+static noinline bool send_bridged(const struct syndef_ctx *ctx, const struct syndef_route *route,
+				  const struct syndef_segment *seg)
 {
 	const struct ethhdr *eth = eth_hdr(ctx->skb);
 	struct sk_buff *skb;
@@ -120,7 +121,7 @@ bool syndef_reply_send(struct syndef_ctx *ctx, const struct syndef_route *route,
 {
 	int err;
 
-	if (likely(route->neigh))
+	if (likely(route->header_len))
 		return send_short_cut(ctx, route, seg);
 	if (!route->dst)
 		return send_bridged(ctx, route, seg);
@@ -142,9 +143,9 @@ void syndef_reply_reset(struct syndef_ctx *ctx)
 	struct syndef_segment rst = { .seq = ctx->pkt.ack, .flags = SYNDEF_RST };
 	struct syndef_route route;
 
-	if (syndef_route_back(ctx, NULL, false, &route))
+	if (syndef_route_back(ctx, NULL, &route))
 		return;
-	rst.ttl = syndef_route_ttl(ctx, &route);
+	rst.ttl = route.ttl;
 	syndef_reply_send(ctx, &route, &rst);
 	syndef_route_put(&route);
 }

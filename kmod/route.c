@@ -12,46 +12,45 @@
 #include "compat/kernel.h"
 #include "route.h"
 
-static const u32 no_metrics[RTAX_MAX];
-
-/* Whether the destination alone picks the route: no rules, VRFs or IPsec. */
-bool syndef_route_plain(const struct net *net, bool v6)
+static u32 metric(const u32 *metrics, int which)
 {
-#ifdef CONFIG_XFRM
-	if (data_race(net->xfrm.policy_count[XFRM_POLICY_OUT]))
-		return false;
-#endif
-	return v6 ? !data_race(fib6_has_custom_rules(net)) : !data_race(fib4_has_custom_rules(net));
+	return READ_ONCE(metrics[which - 1]);
 }
 
-/* Anything but a resolved next hop with a ready link header is left to the stack. */
-static __always_inline bool take_next_hop(struct syndef_route *route,
-					  const struct fib_nh_common *hop,
-					  const union syndef_addr *to, bool v6)
+static u8 default_ttl(struct net *net, const struct net_device *dev, bool v6)
 {
-	struct net_device *dev = hop->nhc_dev;
-	struct neighbour *neigh;
+	const struct inet6_dev *idev;
 
-	if (hop->nhc_lwtstate)
-		return false;
-	if (hop->nhc_gw_family == AF_INET6)
-		neigh = __ipv6_neigh_lookup_noref(dev, &hop->nhc_gw.ipv6);
-	else if (v6)
-		neigh = __ipv6_neigh_lookup_noref(dev, &to->in6);
-	else
-		neigh = __ipv4_neigh_lookup_noref(dev, (__force u32)(hop->nhc_gw_family ?
-						  hop->nhc_gw.ipv4 : to->word[3]));
-	if (!neigh || !(READ_ONCE(neigh->nud_state) & NUD_CONNECTED) ||
-	    !READ_ONCE(neigh->hh.hh_len))
-		return false;
-	route->dev = dev;
-	route->neigh = neigh;
-	route->dst = NULL;
-	route->mtu = syndef_route_metric(route, RTAX_MTU) ?: READ_ONCE(dev->mtu);
-	return true;
+	if (!v6)
+		return READ_ONCE(net->ipv4.sysctl_ip_default_ttl);
+	idev = dev ? __in6_dev_get(dev) : NULL;
+	return idev ? READ_ONCE(idev->cnf.hop_limit) : IPV6_DEFAULT_HOPLIMIT;
 }
 
-static bool short_cut4(struct net *net, const struct syndef_flow *flow, struct syndef_route *route)
+/* A route with no metrics and no next hop. @dev may be NULL. */
+void syndef_route_of_link(struct syndef_route *route, struct net *net, struct net_device *dev,
+			  u32 mtu, bool v6)
+{
+	*route = (struct syndef_route){ .dev = dev, .ttl = default_ttl(net, dev, v6) };
+	route->terms.mss = clamp_t(int, mtu - syndef_ip_len(v6) - SYNDEF_TCP_LEN, TCP_MIN_SND_MSS,
+				   U16_MAX - syndef_ip_len(v6) - SYNDEF_TCP_LEN);
+}
+
+static void apply_metrics(struct syndef_route *route, const u32 *metrics)
+{
+	route->ttl = metric(metrics, RTAX_HOPLIMIT) ?: route->ttl;
+	route->terms.mss = metric(metrics, RTAX_ADVMSS) ?: route->terms.mss;
+	route->terms.window = metric(metrics, RTAX_WINDOW);
+	route->terms.initrwnd = min_t(u32, metric(metrics, RTAX_INITRWND), S16_MAX);
+	route->terms.ecn = !!(metric(metrics, RTAX_FEATURES) & RTAX_FEATURE_ECN);
+}
+
+struct hop {
+	const struct fib_nh_common *next;
+	const u32 *metrics;
+};
+
+static bool find_hop4(struct net *net, const struct syndef_flow *flow, struct hop *hop)
 {
 	struct flowi4 fl = { .daddr = flow->saddr.word[3] };
 	struct fib_result res;
@@ -59,29 +58,80 @@ static bool short_cut4(struct net *net, const struct syndef_flow *flow, struct s
 	if (fib_lookup(net, &fl, &res, 0) || res.type != RTN_UNICAST ||
 	    fib_info_num_path(res.fi) > 1)
 		return false;
-	route->metrics = res.fi->fib_metrics->metrics;
-	return take_next_hop(route, res.nhc, &flow->saddr, false);
+	*hop = (struct hop){ res.nhc, res.fi->fib_metrics->metrics };
+	return true;
 }
 
-static noinline bool short_cut6(struct net *net, const struct syndef_flow *flow,
-				struct syndef_route *route)
+static noinline bool find_hop6(struct net *net, const struct syndef_flow *flow, struct hop *hop)
 {
 	struct flowi6 fl = { .daddr = flow->saddr.in6, .saddr = flow->daddr.in6 };
-	const struct inet6_dev *idev;
 	struct fib6_result res = {};
 
-	if (rt6_need_strict(&fl.daddr) ||
-	    ipv6_stub->fib6_lookup(net, 0, &fl, &res, RT6_LOOKUP_F_HAS_SADDR) ||
+	if (ipv6_stub->fib6_lookup(net, 0, &fl, &res, RT6_LOOKUP_F_HAS_SADDR) ||
 	    res.f6i == net->ipv6.fib6_null_entry || res.fib6_type != RTN_UNICAST ||
 	    data_race(res.f6i->fib6_nsiblings) ||
 	    (res.f6i->nh && nexthop_is_multipath(res.f6i->nh)))
 		return false;
-	route->metrics = res.f6i->fib6_metrics->metrics;
-	if (!take_next_hop(route, &res.nh->nh_common, &flow->saddr, true))
+	*hop = (struct hop){ &res.nh->nh_common, res.f6i->fib6_metrics->metrics };
+	return true;
+}
+
+static const struct neighbour *find_neighbour(const struct fib_nh_common *next,
+					      const struct syndef_flow *flow)
+{
+	if (next->nhc_gw_family == AF_INET6)
+		return __ipv6_neigh_lookup_noref(next->nhc_dev, &next->nhc_gw.ipv6);
+	if (flow->v6)
+		return __ipv6_neigh_lookup_noref(next->nhc_dev, &flow->saddr.in6);
+	return __ipv4_neigh_lookup_noref(next->nhc_dev, (__force u32)(next->nhc_gw_family ?
+					 next->nhc_gw.ipv4 : flow->saddr.word[3]));
+}
+
+static u32 link_mtu(const struct net_device *dev, bool v6)
+{
+	const struct inet6_dev *idev = v6 ? __in6_dev_get(dev) : NULL;
+
+	return idev ? READ_ONCE(idev->cnf.mtu6) : READ_ONCE(dev->mtu);
+}
+
+static bool copy_header(struct syndef_route *route, const struct hh_cache *hh)
+{
+	unsigned int seq, len;
+
+	do {
+		seq = read_seqbegin(&hh->hh_lock);
+		len = READ_ONCE(hh->hh_len);
+		memcpy(route->header, hh->hh_data, sizeof(route->header));
+	} while (read_seqretry(&hh->hh_lock, seq));
+	route->header_len = len;
+	return len && len <= sizeof(route->header);
+}
+
+/* Anything but one resolved next hop with a ready link header is left to the stack. */
+static bool short_cut(const struct syndef_ctx *ctx, struct syndef_route *route)
+{
+	const struct syndef_flow *flow = &ctx->pkt.flow;
+	struct net *net = ctx->sn->net;
+	u32 generation = syndef_routes_generation(net);
+	const struct neighbour *neigh;
+	struct net_device *dev;
+	struct hop hop;
+
+	if (!(flow->v6 ? find_hop6(net, flow, &hop) : find_hop4(net, flow, &hop)) ||
+	    hop.next->nhc_lwtstate)
 		return false;
-	idev = __in6_dev_get(route->dev);
-	if (idev && !syndef_route_metric(route, RTAX_MTU))
-		route->mtu = READ_ONCE(idev->cnf.mtu6);
+	neigh = find_neighbour(hop.next, flow);
+	if (!neigh || !(READ_ONCE(neigh->nud_state) & NUD_CONNECTED))
+		return false;
+	dev = hop.next->nhc_dev;
+	syndef_route_of_link(route, net, dev,
+			     metric(hop.metrics, RTAX_MTU) ?: link_mtu(dev, flow->v6), flow->v6);
+	apply_metrics(route, hop.metrics);
+	if (!copy_header(route, &neigh->hh))
+		return false;
+	if (hop.next->nhc_gw_family && dev == ctx->in)
+		syndef_spans_remember(ctx->sn->spans, &ctx->cpu->ways, generation,
+				      syndef_ctx_client(ctx), route);
 	return true;
 }
 
@@ -135,12 +185,9 @@ int syndef_route_stack(struct net *net, const struct syndef_flow *flow, int oif,
 
 	if (IS_ERR(dst))
 		return PTR_ERR(dst);
-	*route = (struct syndef_route){
-		.dev = dst->dev,
-		.dst = dst,
-		.metrics = dst_metrics_ptr(dst),
-		.mtu = dst_mtu(dst),
-	};
+	syndef_route_of_link(route, net, dst->dev, dst_mtu(dst), flow->v6);
+	apply_metrics(route, dst_metrics_ptr(dst));
+	route->dst = dst;
 	return 0;
 }
 
@@ -154,11 +201,7 @@ static int route_bridge(const struct syndef_ctx *ctx, struct syndef_route *route
 #endif
 	if (!port || skb_mac_header_len(ctx->skb) != ETH_HLEN)
 		return -ENETUNREACH;
-	*route = (struct syndef_route){
-		.dev = port,
-		.metrics = no_metrics,
-		.mtu = READ_ONCE(port->mtu),
-	};
+	syndef_route_of_link(route, ctx->sn->net, port, READ_ONCE(port->mtu), ctx->pkt.flow.v6);
 	return 0;
 }
 
@@ -180,30 +223,32 @@ static bool source_allowed(const struct syndef_ctx *ctx, const struct syndef_rou
 	return true;
 }
 
-static int reply_oif(const struct syndef_ctx *ctx, const struct sock *listener)
+static int reply_oif(const struct syndef_ctx *ctx, const struct syndef_origin *origin)
 {
-	if (listener && READ_ONCE(listener->sk_bound_dev_if))
-		return READ_ONCE(listener->sk_bound_dev_if);
+	if (origin && origin->oif)
+		return origin->oif;
 	if (ctx->pkt.flow.v6 && rt6_need_strict(&ctx->pkt.flow.saddr.in6))
 		return ctx->in->ifindex;
 	return netif_is_l3_slave(ctx->in) ? l3mdev_master_ifindex_rcu(ctx->in) : 0;
 }
 
-/* Errors are those of syndef_route_stack(). On success, call syndef_route_put() later. */
-int syndef_route_back(const struct syndef_ctx *ctx, const struct sock *listener, bool need_dst,
-		      struct syndef_route *route)
+/*
+ * The way back, from a listener's @origin if that is not NULL. Errors are those
+ * of syndef_route_stack(). On success, call syndef_route_put() later.
+ */
+int syndef_route_find(const struct syndef_ctx *ctx, const struct syndef_origin *origin,
+		      bool need_dst, struct syndef_route *route)
 {
 	const struct syndef_flow *flow = &ctx->pkt.flow;
-	int oif = reply_oif(ctx, listener), err;
+	int oif = reply_oif(ctx, origin), err;
 	struct net *net = ctx->sn->net;
 
 	if (syndef_ctx_bridged(ctx))
 		return route_bridge(ctx, route);
-	if (need_dst || oif || !syndef_route_plain(net, flow->v6) ||
-	    !(flow->v6 ? short_cut6(net, flow, route) : short_cut4(net, flow, route))) {
+	if (need_dst || oif || !syndef_route_plain(net, flow->v6) || !short_cut(ctx, route)) {
 		err = syndef_route_stack(net, flow, oif,
-					 listener ? inet_request_mark(listener, ctx->skb) :
-					 IP4_REPLY_MARK(net, ctx->skb->mark), route);
+					 origin ? origin->mark : IP4_REPLY_MARK(net, ctx->skb->mark),
+					 route);
 		if (err)
 			return err;
 	}
@@ -213,20 +258,7 @@ int syndef_route_back(const struct syndef_ctx *ctx, const struct sock *listener,
 	return -EADDRNOTAVAIL;
 }
 
-u8 syndef_route_ttl(const struct syndef_ctx *ctx, const struct syndef_route *route)
-{
-	u32 ttl = syndef_route_metric(route, RTAX_HOPLIMIT);
-	const struct inet6_dev *idev;
-
-	if (ttl)
-		return ttl;
-	if (!ctx->pkt.flow.v6)
-		return READ_ONCE(ctx->sn->net->ipv4.sysctl_ip_default_ttl);
-	idev = __in6_dev_get(route->dev);
-	return idev ? READ_ONCE(idev->cnf.hop_limit) : IPV6_DEFAULT_HOPLIMIT;
-}
-
-static enum syndef_path guess(const struct syndef_ctx *ctx)
+enum syndef_path syndef_route_ask_onward(const struct syndef_ctx *ctx)
 {
 	const union syndef_addr *addr = &ctx->pkt.flow.daddr;
 	struct net *net = ctx->sn->net;
@@ -245,22 +277,4 @@ static enum syndef_path guess(const struct syndef_ctx *ctx)
 	if (type == RTN_LOCAL)
 		return SYNDEF_PATH_LOCAL;
 	return type == RTN_UNICAST && forwards ? SYNDEF_PATH_FORWARDED : SYNDEF_PATH_UNKNOWN;
-}
-
-/* Where the packet would go if no rule interfered. An answer is kept for one jiffy. */
-enum syndef_path syndef_route_guess(struct syndef_ctx *ctx)
-{
-	typeof(ctx->cpu->last_guess) *last = &ctx->cpu->last_guess;
-	int ifindex = ctx->pkt.flow.v6 ? -ctx->in->ifindex : ctx->in->ifindex;
-
-	if (syndef_ctx_bridged(ctx))
-		return SYNDEF_PATH_BRIDGED;
-	if (last->at != jiffies || last->ifindex != ifindex ||
-	    !syndef_addr_equal(&last->addr, &ctx->pkt.flow.daddr)) {
-		last->addr = ctx->pkt.flow.daddr;
-		last->at = jiffies;
-		last->ifindex = ifindex;
-		last->path = guess(ctx);
-	}
-	return last->path;
 }

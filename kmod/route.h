@@ -5,28 +5,10 @@
 
 #include <net/dsfield.h>
 #include <net/dst.h>
+#include <net/ip6_fib.h>
+#include <net/ip_fib.h>
 
 #include "context.h"
-
-/* One of three: a neighbour (the short cut), a dst, or only a bridge port. */
-struct syndef_route {
-	struct net_device *dev;
-	struct neighbour *neigh;
-	struct dst_entry *dst;
-	const u32 *metrics;
-	u32 mtu;
-};
-
-static inline u32 syndef_route_metric(const struct syndef_route *route, int metric)
-{
-	return route->metrics[metric - 1];
-}
-
-static inline u16 syndef_route_mss(const struct syndef_route *route, bool v6)
-{
-	return syndef_route_metric(route, RTAX_ADVMSS) ?:
-	       min_t(u32, route->mtu, U16_MAX) - syndef_ip_len(v6) - SYNDEF_TCP_LEN;
-}
 
 static inline void syndef_route_put(struct syndef_route *route)
 {
@@ -47,12 +29,57 @@ static inline union syndef_addr syndef_stranger(bool v6)
 	return (union syndef_addr){ .word = { 0, 0, htonl(0xffff), htonl(0xcb0071fe) } };
 }
 
-bool syndef_route_plain(const struct net *net, bool v6);
+/* Whether the destination alone picks the route: no rules, VRFs or IPsec. */
+static inline bool syndef_route_plain(const struct net *net, bool v6)
+{
+#ifdef CONFIG_XFRM
+	if (data_race(net->xfrm.policy_count[XFRM_POLICY_OUT]))
+		return false;
+#endif
+	return v6 ? !data_race(fib6_has_custom_rules(net)) : !data_race(fib4_has_custom_rules(net));
+}
+
+void syndef_route_of_link(struct syndef_route *route, struct net *net, struct net_device *dev,
+			  u32 mtu, bool v6);
 int syndef_route_stack(struct net *net, const struct syndef_flow *flow, int oif, u32 mark,
 		       struct syndef_route *route);
-int syndef_route_back(const struct syndef_ctx *ctx, const struct sock *listener, bool need_dst,
-		      struct syndef_route *route);
-u8 syndef_route_ttl(const struct syndef_ctx *ctx, const struct syndef_route *route);
-enum syndef_path syndef_route_guess(struct syndef_ctx *ctx);
+int syndef_route_find(const struct syndef_ctx *ctx, const struct syndef_origin *origin,
+		      bool need_dst, struct syndef_route *route);
+enum syndef_path syndef_route_ask_onward(const struct syndef_ctx *ctx);
+
+/* syndef_route_find() for a reply, unless this CPU has just done it for a like address. */
+static inline int syndef_route_back(const struct syndef_ctx *ctx, const struct syndef_origin *origin,
+				    struct syndef_route *route)
+{
+	const struct syndef_route *recent;
+
+	if (likely(!(origin && origin->oif) && !syndef_ctx_bridged(ctx))) {
+		recent = syndef_spans_recall(ctx->sn->spans, &ctx->cpu->ways, ctx->sn->net,
+					     syndef_ctx_client(ctx));
+		if (recent && recent->dev == ctx->in) {
+			*route = *recent;
+			return 0;
+		}
+	}
+	return syndef_route_find(ctx, origin, false, route);
+}
+
+/* Where the packet would go if no rule interfered. An answer is kept for one jiffy. */
+static inline enum syndef_path syndef_route_guess(struct syndef_ctx *ctx)
+{
+	typeof(ctx->cpu->last_guess) *last = &ctx->cpu->last_guess;
+	int ifindex = ctx->pkt.flow.v6 ? -ctx->in->ifindex : ctx->in->ifindex;
+
+	if (syndef_ctx_bridged(ctx))
+		return SYNDEF_PATH_BRIDGED;
+	if (unlikely(last->at != jiffies || last->ifindex != ifindex ||
+		     !syndef_addr_equal(&last->addr, &ctx->pkt.flow.daddr))) {
+		last->addr = ctx->pkt.flow.daddr;
+		last->at = jiffies;
+		last->ifindex = ifindex;
+		last->path = syndef_route_ask_onward(ctx);
+	}
+	return last->path;
+}
 
 #endif /* _SYNDEF_ROUTE_H */

@@ -6,51 +6,50 @@
 #include <linux/seq_file.h>
 #include <net/ndisc.h>
 
-#include "compat/kernel.h"
-#include "net.h"
 #include "secrets.h"
 #include "symbol.h"
 
 #define FORMAT_VERSION	1
 
-static struct {
-	struct syndef_keys keys;
-	const char *missing;	/* why, if they are */
-} secrets[2];			/* IPv4 and IPv6 */
+struct syndef_secret syndef_secrets[2] __read_mostly;
 
 static struct proc_dir_entry *entry;
 
 /* Also makes the kernel draw its keys, which are zero until first used. */
-static bool __init reproduces(const struct syndef_keys *keys, bool v6)
+static bool __init reproduces(const struct syndef_keys *keys, bool v6, u16 mss)
 {
 	const struct syndef_segment syn = { .seq = get_random_u32(), .flags = SYNDEF_SYN };
 	struct syndef_flow flow = { .v6 = v6 };
 	u8 packet[SYNDEF_BUILD_MAX] __aligned(8);
-	u32 before, cookie;
-	u16 mss = 0;
+	u32 index = syndef_cookie_index(v6, mss), before, cookie;
 
 	get_random_bytes(&flow, offsetofend(struct syndef_flow, dport));
 	syndef_build(packet, &flow, SYNDEF_TO_SERVER, &syn);
 	before = tcp_cookie_time();
-	cookie = syndef_kernel_cookie(v6, packet, packet + syndef_ip_len(v6), &mss);
-	return cookie == syndef_cookie_make(keys, &flow, syn.seq, 0, before) ||
-	       cookie == syndef_cookie_make(keys, &flow, syn.seq, 0, tcp_cookie_time());
+	cookie = syndef_kernel_cookie(v6, packet, packet + syndef_ip_len(v6), mss);
+	return cookie == syndef_cookie_make(keys, &flow, syn.seq, index, before) ||
+	       cookie == syndef_cookie_make(keys, &flow, syn.seq, index, tcp_cookie_time());
 }
 
 static const char * __init find_keys(struct syndef_keys *keys, bool v6)
 {
 	const void *near = v6 && IS_MODULE(CONFIG_IPV6) ? (void *)&nd_tbl : (void *)&init_net;
 	const void *found;
+	int i;
 
-	reproduces(keys, v6);
+	reproduces(keys, v6, 0);
 	found = syndef_symbol_find(v6 ? "syncookie6_secret" : "syncookie_secret", sizeof(*keys),
 				   near);
 	if (found == ERR_PTR(-EOPNOTSUPP))
 		return "the kernel was built without CONFIG_KALLSYMS_ALL";
 	if (IS_ERR(found))
 		return "the key was not found within key_search symbols";
-	if (copy_from_kernel_nofault(keys, found, sizeof(*keys)) || !reproduces(keys, v6))
-		return "the key found does not reproduce the kernel's cookies";
+	if (copy_from_kernel_nofault(keys, found, sizeof(*keys)))
+		return "the key cannot be read";
+	/* On both sides of each size that a cookie can hold */
+	for (i = 0; i < 2 * SYNDEF_COOKIE_SIZES; i++)
+		if (!reproduces(keys, v6, syndef_cookie_mss(v6, i / 2) - i % 2))
+			return "the key found does not reproduce the kernel's cookies";
 	return NULL;
 }
 
@@ -64,19 +63,19 @@ static int secrets_show(struct seq_file *m, void *unused)
 	const struct net *net = m->private;
 	u64 now = get_jiffies_64();
 
-	if (secrets[0].missing) {
-		seq_printf(m, "unavailable %s\n", secrets[0].missing);
+	if (syndef_secrets[0].missing) {
+		seq_printf(m, "unavailable %s\n", syndef_secrets[0].missing);
 		return 0;
 	}
 	seq_printf(m, "%llu %u %u\n", now, (u32)(now / TCP_SYNCOOKIE_PERIOD), HZ);
-	show_key(m, "", &secrets[0].keys.key[0]);
-	show_key(m, "", &secrets[0].keys.key[1]);
+	show_key(m, "", &syndef_secrets[0].keys.key[0]);
+	show_key(m, "", &syndef_secrets[0].keys.key[1]);
 	seq_printf(m, "version %u\n", FORMAT_VERSION);
-	if (secrets[1].missing) {
-		seq_printf(m, "ipv6_unavailable %s\n", secrets[1].missing);
+	if (syndef_secrets[1].missing) {
+		seq_printf(m, "ipv6_unavailable %s\n", syndef_secrets[1].missing);
 	} else {
-		show_key(m, "ipv6_key0 ", &secrets[1].keys.key[0]);
-		show_key(m, "ipv6_key1 ", &secrets[1].keys.key[1]);
+		show_key(m, "ipv6_key0 ", &syndef_secrets[1].keys.key[0]);
+		show_key(m, "ipv6_key1 ", &syndef_secrets[1].keys.key[1]);
 	}
 	seq_printf(m, "tcp_clock_ms %llu\n", syndef_kernel_tcp_clock_ms());
 	seq_printf(m, "tcp_syncookies %u\n", READ_ONCE(net->ipv4.sysctl_tcp_syncookies));
@@ -130,24 +129,35 @@ static bool __init name_taken(void)
 	return true;
 }
 
-/* The defence does not need the keys, so failing to export them is not fatal. */
-void __init syndef_secrets_init(void)
+void __init syndef_secrets_find(void)
 {
 	int v6;
 
-	for (v6 = 0; v6 < ARRAY_SIZE(secrets); v6++) {
-		secrets[v6].missing = find_keys(&secrets[v6].keys, v6);
-		if (secrets[v6].missing)
-			pr_info("no IPv%d keys to export: %s\n", v6 ? 6 : 4, secrets[v6].missing);
+	for (v6 = 0; v6 < ARRAY_SIZE(syndef_secrets); v6++) {
+		struct syndef_secret *secret = &syndef_secrets[v6];
+
+		secret->missing = find_keys(&secret->keys, v6);
+		if (secret->missing)
+			pr_info("no IPv%d keys to export: %s\n", v6 ? 6 : 4, secret->missing);
 	}
+}
+
+/* The defence does not need the file, so failing to make it is not fatal. */
+void __init syndef_secrets_export(void)
+{
 	if (!name_taken())
 		entry = proc_create("tcp_secrets", 0400, NULL, &secrets_ops);
 	if (!entry)
 		pr_warn("cannot create /proc/tcp_secrets; is the tcpsecrets module loaded?\n");
 }
 
-void syndef_secrets_exit(void)
+void syndef_secrets_withdraw(void)
 {
 	proc_remove(entry);
-	memzero_explicit(secrets, sizeof(secrets));
+}
+
+/* Once no packet can be using them. */
+void syndef_secrets_wipe(void)
+{
+	memzero_explicit(syndef_secrets, sizeof(syndef_secrets));
 }

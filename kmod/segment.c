@@ -5,6 +5,7 @@
 #include "gate.h"
 #include "handshake.h"
 #include "listener.h"
+#include "secrets.h"
 #include "segment.h"
 #include "stray.h"
 
@@ -64,7 +65,7 @@ static enum syndef_counter judge_for_host(struct syndef_ctx *ctx, bool filter, b
 		return SYNDEF_UNTOUCHED;
 
 	/* With no cookies of ours about, one of the stack's own is still no stray. */
-	mss = ack ? syndef_gate_cookie(ctx) : 0;
+	mss = ack ? syndef_host_cookie_check(ctx) : 0;
 	if (mss)
 		return cookies ? syndef_gate_local(ctx, mss, counted) : SYNDEF_UNTOUCHED;
 	if (ack && syndef_challenge_reset_answered(ctx))

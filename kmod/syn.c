@@ -11,7 +11,6 @@
 #include "detect.h"
 #include "listener.h"
 #include "scout.h"
-#include "sweep.h"
 #include "syn.h"
 
 #define SHED_ANSWER_ONE_IN	128
@@ -104,8 +103,9 @@ static bool answered_probe(struct syndef_ctx *ctx)
 
 static bool shed(struct syndef_ctx *ctx, struct syndef_syn *syn)
 {
-	return syndef_shed_match(&ctx->cover->shed, &ctx->pkt, syn->opt.layout) &&
-	       syndef_knob(ctx->sn, shed) && !retransmitted(ctx, syn) &&
+	return syndef_knob(ctx->sn, shed) &&
+	       syndef_shed_match(&ctx->cover->shed, &ctx->pkt, syn->opt.layout) &&
+	       !retransmitted(ctx, syn) &&
 	       (ctx->explain || ++ctx->cpu->shed_count % SHED_ANSWER_ONE_IN);
 }
 
@@ -123,12 +123,10 @@ static enum syndef_path locate(struct syndef_ctx *ctx, struct syndef_syn *syn)
 
 	path = syndef_scout(ctx);
 	if (path == SYNDEF_PATH_LOCAL) {
-		syn->listener = syndef_listener_find(ctx);
-		if (syn->listener) {
-			syndef_sweep_if_crowded(ctx, syn->listener);
+		syn->listener = syndef_portrait_get(ctx);
+		if (syn->listener)
 			return READ_ONCE(ctx->sn->net->ipv4.sysctl_tcp_syncookies) ?
 			       path : SYNDEF_PATH_NO_SYNCOOKIES;
-		}
 		path = SYNDEF_PATH_CLOSED;
 	}
 	if ((path == SYNDEF_PATH_CLOSED || path == SYNDEF_PATH_UNKNOWN) &&
@@ -141,8 +139,13 @@ static enum syndef_path locate(struct syndef_ctx *ctx, struct syndef_syn *syn)
 static bool bridge_filters(const struct syndef_ctx *ctx)
 {
 #ifdef CONFIG_NETFILTER_FAMILY_BRIDGE
-	return unlikely(syndef_bridge_info(ctx->skb)) &&
-	       rcu_access_pointer(ctx->sn->net->nf.hooks_bridge[NF_BR_LOCAL_IN]);
+	const struct nf_hook_entries *hooks;
+
+	if (likely(!syndef_bridge_info(ctx->skb)))
+		return false;
+	/* br_netfilter has a hook of its own there, which unlike a chain has no data. */
+	hooks = rcu_dereference(ctx->sn->net->nf.hooks_bridge[NF_BR_LOCAL_IN]);
+	return hooks && (hooks->num_hook_entries > 1 || hooks->hooks[0].priv);
 #else
 	return false;
 #endif
@@ -157,7 +160,7 @@ static bool service_takes_cookies(const struct syndef_ctx *ctx, const struct syn
 		return !(syn->remote->flags & SYNDEF_LISTENER_NO_COOKIE) &&
 		       !READ_ONCE(syn->gateway->stateful) && !syndef_ctx_bridged(ctx);
 	return ctx->path == SYNDEF_PATH_LOCAL && (ctx->service || syndef_ctx_passive(ctx)) &&
-	       !syndef_listener_filters(syn->listener) && !bridge_filters(ctx) &&
+	       !syn->listener->filters && !bridge_filters(ctx) &&
 	       syndef_kernel_has_ts_offset(ctx->sn->net, ctx->pkt.flow.v6);
 }
 
@@ -230,8 +233,7 @@ static enum syndef_counter challenge(struct syndef_ctx *ctx, struct syndef_syn *
 		return SYNDEF_C_pass_unprotected;
 
 	/* We cannot sign a reply. Where we can see the keys, they decide. */
-	if (syn->listener ? syndef_listener_signs(syn->listener, &ctx->pkt.flow) :
-			    syn->opt.has & SYNDEF_OPT_SIGNED)
+	if (syn->listener ? syn->listener->signs : syn->opt.has & SYNDEF_OPT_SIGNED)
 		return pass_unproven(ctx, syn, SYNDEF_C_pass_signed);
 	if (unlikely(syn->opt.has & SYNDEF_OPT_SIGNED))
 		return SYNDEF_C_drop_signature;
@@ -251,7 +253,7 @@ static enum syndef_counter challenge(struct syndef_ctx *ctx, struct syndef_syn *
 			if (take_unproven(ctx, syn))
 				return SYNDEF_C_pass_existing;
 			action = SYNDEF_ACTION_PROBE;
-		} else if (unlikely(sk_acceptq_is_full(syn->listener))) {
+		} else if (unlikely(syn->listener->full)) {
 			return SYNDEF_C_drop_accept_queue;
 		}
 	}

@@ -68,11 +68,13 @@ void syndef_tables_free(struct syndef_net *sn)
 	kvfree(sn->pending);
 	kvfree(sn->services);
 	kvfree(sn->notes);
+	kvfree(sn->spans);
 	kvfree(sn->known.clients);
 	sn->cpu = NULL;
 	sn->pending = NULL;
 	sn->services = NULL;
 	sn->notes = NULL;
+	sn->spans = NULL;
 	sn->known.clients = NULL;
 }
 
@@ -94,8 +96,10 @@ static bool allocate(struct syndef_net *sn)
 	sn->pending = syndef_table_alloc(sizeof(u32) << SYNDEF_PENDING_BITS, -1);
 	sn->services = syndef_table_alloc(sizeof(*sn->services), -1);
 	sn->notes = syndef_table_alloc(sizeof(*sn->notes), -1);
+	sn->spans = syndef_table_alloc(sizeof(*sn->spans), -1);
 	sn->known.clients = syndef_table_alloc(known_bytes(sn), -1);
-	if (!sn->cpu || !sn->pending || !sn->services || !sn->notes || !sn->known.clients)
+	if (!sn->cpu || !sn->pending || !sn->services || !sn->notes || !sn->spans ||
+	    !sn->known.clients)
 		return false;
 	for_each_possible_cpu(cpu) {
 		per_cpu_ptr(sn->cpu, cpu)->retries = syndef_table_alloc(retry_bytes(sn), cpu);
@@ -139,5 +143,5 @@ size_t syndef_tables_memory(const struct syndef_net *sn)
 		return 0;
 	return num_possible_cpus() * (sizeof(struct syndef_cpu) + retry_bytes(sn)) +
 	       (sizeof(u32) << SYNDEF_PENDING_BITS) + sizeof(*sn->services) +
-	       sizeof(*sn->notes) + known_bytes(sn) + syndef_flows_memory(sn);
+	       sizeof(*sn->notes) + sizeof(*sn->spans) + known_bytes(sn) + syndef_flows_memory(sn);
 }

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The secret offset that a listener adds to its timestamps. */
 #include "../symbol.h"
 #include "kernel.h"
 
+u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 mss)
+{
+	return v6 ? __cookie_v6_init_sequence(ip, tcp, &mss) :
+		    __cookie_v4_init_sequence(ip, tcp, &mss);
+}
+
+/* The rest is the secret offset that a listener adds to its timestamps. */
 #ifdef SYNDEF_HAVE_SEQ_AND_TS_OFF
 
 bool syndef_kernel_has_ts_offset(const struct net *net, bool v6)

@@ -31,12 +31,8 @@ static inline struct ctl_table_header *syndef_kernel_sysctls(struct net *net, co
 #endif
 }
 
-/* The kernel's cookie for a SYN. @mss is rounded down to what it can hold. */
-static inline u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 *mss)
-{
-	return v6 ? __cookie_v6_init_sequence(ip, tcp, mss) :
-		    __cookie_v4_init_sequence(ip, tcp, mss);
-}
+/* The kernel's cookie for a SYN. */
+u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 mss);
 
 /* The MSS in the cookie that an ACK returns, or 0 if the kernel did not make it. */
 static inline u16 syndef_kernel_cookie_check(bool v6, const void *ip, const struct tcphdr *tcp)

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/fib_notifier.h>
+#include <net/ip6_fib.h>
+#include <net/ip_fib.h>
+
+#include "known.h"
+#include "spans.h"
+
+struct survey {
+	struct notifier_block block;
+	struct task_struct *task;
+	struct syndef_spans *spans;
+};
+
+/* @route goes through a router, and was looked up in this @generation. */
+void syndef_spans_remember(const struct syndef_spans *spans, struct syndef_ways *ways,
+			   u32 generation, u64 id, const struct syndef_route *route)
+{
+	u32 span, count;
+
+	if (!syndef_spans_current(spans, generation))
+		return;
+	span = syndef_span_of(spans, id);
+	count = READ_ONCE(spans->count);
+	/* A span of one IPv6 /64 may have longer prefixes inside it. */
+	if (!count || (span + 1 < count &&
+		       READ_ONCE(spans->first[span + 1]) == READ_ONCE(spans->first[span]) + 1))
+		return;
+	ways->way[span % SYNDEF_WAYS] = (struct syndef_way){ jiffies, generation, span, *route };
+}
+
+static bool cut_at(struct syndef_spans *spans, u64 id)
+{
+	u32 span = syndef_span_of(spans, id), i;
+
+	if (spans->first[span] == id)
+		return true;
+	if (spans->count == SYNDEF_SPANS)
+		return false;
+	for (i = spans->count; i > span + 1; i--)
+		WRITE_ONCE(spans->first[i], spans->first[i - 1]);
+	WRITE_ONCE(spans->first[i], id);
+	WRITE_ONCE(spans->count, spans->count + 1);
+	return true;
+}
+
+static bool cut_out(struct syndef_spans *spans, u64 first, int length)
+{
+	return !length || (cut_at(spans, first) && cut_at(spans, first + BIT_ULL(64 - length)));
+}
+
+static bool add_route(struct syndef_spans *spans, const struct fib_notifier_info *info)
+{
+	const struct fib_entry_notifier_info *v4;
+	const struct fib6_info *v6;
+
+	if (info->family == AF_INET) {
+		v4 = container_of(info, struct fib_entry_notifier_info, info);
+		return cut_out(spans, SYNDEF_CLIENT_IP4 | v4->dst, 32 + v4->dst_len);
+	}
+	if (info->family != AF_INET6)
+		return true;
+	/* A route that also looks at the source fits no span. */
+	v6 = container_of(info, struct fib6_entry_notifier_info, info)->rt;
+	return !v6->fib6_src.plen &&
+	       cut_out(spans, get_unaligned_be64(&v6->fib6_dst.addr), min(v6->fib6_dst.plen, 64));
+}
+
+static int visit(struct notifier_block *block, unsigned long event, void *info)
+{
+	struct survey *survey = container_of(block, struct survey, block);
+
+	/* Others' changes come by too, and an error would veto them. */
+	if (!in_task() || current != survey->task || event > FIB_EVENT_ENTRY_ADD)
+		return NOTIFY_DONE;
+	return add_route(survey->spans, info) ? NOTIFY_DONE : notifier_from_errno(-E2BIG);
+}
+
+/* Registering lists every route. It takes the RTNL, so it is no job for the tick. */
+void syndef_spans_survey(struct syndef_spans *spans, struct net *net)
+{
+	struct survey survey = { { .notifier_call = visit }, current, spans };
+	u32 generation = syndef_routes_generation(net);
+
+	if (syndef_spans_current(spans, generation))
+		return;
+	WRITE_ONCE(spans->count, 1);
+	cut_at(spans, SYNDEF_CLIENT_IP4);
+	if (register_fib_notifier(net, &survey.block, NULL, NULL))
+		WRITE_ONCE(spans->count, 0);
+	else
+		unregister_fib_notifier(net, &survey.block);
+	/* Pairs with syndef_spans_current(). */
+	smp_store_release(&spans->generation, generation);
+}

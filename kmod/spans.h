@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A flood's sources are all different, but their routes are few. The routing
+ * tables' prefixes cut the addresses into spans, and within a span every
+ * address has the same route. So each CPU looks it up once a span and jiffy.
+ */
+#ifndef _SYNDEF_SPANS_H
+#define _SYNDEF_SPANS_H
+
+#include <linux/netdevice.h>
+#include <net/net_namespace.h>
+
+#define SYNDEF_SPANS	256	/* about a hundred routes; with more, nothing is kept */
+#define SYNDEF_WAYS	16
+
+/* What a route adds to a listener's offer. */
+union syndef_terms {
+	struct {
+		u32 window;
+		u16 mss;
+		u16 initrwnd:15, ecn:1;
+	};
+	u64 word;
+};
+
+/* How a listener's own packets leave. Zero is the default for each. */
+struct syndef_origin {
+	int oif;
+	u32 mark;
+	u8 ttl;
+	u8 tos;
+};
+
+/* One of three: a link header (the short cut), a dst, or only a bridge port. */
+struct syndef_route {
+	struct net_device *dev;
+	struct dst_entry *dst;
+	union syndef_terms terms;
+	u8 header[HH_DATA_MOD];		/* ends where the array does */
+	u8 header_len;
+	u8 ttl;
+};
+
+/* Rewritten only while its generation is out of date, and so while packets ignore it. */
+struct syndef_spans {
+	u32 generation;
+	u32 count;
+	u64 first[SYNDEF_SPANS];	/* ascending, as syndef_client_id() numbers them */
+};
+
+/* A CPU's recent routes. They hold no references: a link may be compared, not used. */
+struct syndef_ways {
+	struct syndef_way {
+		unsigned long at;
+		u32 generation;
+		u32 span;
+		struct syndef_route route;
+	} way[SYNDEF_WAYS];
+};
+
+static inline u32 syndef_routes_generation(const struct net *net)
+{
+	return rt_genid_ipv4(net) + rt_genid_ipv6(net);
+}
+
+static inline bool syndef_spans_current(const struct syndef_spans *spans, u32 generation)
+{
+	/* Pairs with syndef_spans_survey(). */
+	return smp_load_acquire(&spans->generation) == generation;
+}
+
+static inline u32 syndef_span_of(const struct syndef_spans *spans, u64 id)
+{
+	const u64 *first = spans->first;
+	u32 left;
+
+	for (left = READ_ONCE(spans->count); left > 1; left -= left / 2)
+		if (READ_ONCE(first[left / 2]) <= id)
+			first += left / 2;
+	return first - spans->first;
+}
+
+static inline const struct syndef_route *syndef_spans_recall(const struct syndef_spans *spans,
+							     const struct syndef_ways *ways,
+							     const struct net *net, u64 id)
+{
+	u32 generation = syndef_routes_generation(net), span;
+	const struct syndef_way *way;
+
+	if (!syndef_spans_current(spans, generation))
+		return NULL;
+	span = syndef_span_of(spans, id);
+	way = &ways->way[span % SYNDEF_WAYS];
+	if (way->at != jiffies || way->generation != generation || way->span != span)
+		return NULL;
+	return &way->route;
+}
+
+void syndef_spans_remember(const struct syndef_spans *spans, struct syndef_ways *ways,
+			   u32 generation, u64 id, const struct syndef_route *route);
+void syndef_spans_survey(struct syndef_spans *spans, struct net *net);
+
+#endif /* _SYNDEF_SPANS_H */
