@@ -38,7 +38,8 @@ bool syndef_attack_start(struct syndef_ctx *ctx, enum syndef_scope scope, enum s
 		service->peak_rate = 0;
 		service->peak_unfinished = syndef_load_unfinished(load);
 		set_rate(service, load, syndef_knob(sn, interval_ms));
-		WRITE_ONCE(service->cause, cause);
+		/* Pairs with syndef_service_lookup(). */
+		smp_store_release(&service->cause, cause);
 		WRITE_ONCE(table->attacks[scope], table->attacks[scope] + 1);
 		WRITE_ONCE(sn->alert, true);
 		/* What has been blamed on this attack must not start another. */

@@ -76,7 +76,7 @@ static __always_inline u32 build(u8 *buf, const struct syndef_flow *flow, bool v
 	u8 *tcp = buf + syndef_ip_len(v6);
 	struct cursor c = { tcp + SYNDEF_TCP_LEN };
 	struct cursor ip = { buf + (v6 ? 8 : 12) };
-	u32 ports, thlen;
+	u32 ports = flow->ports, thlen;
 
 	put_addr(&ip, back ? &flow->daddr : &flow->saddr, v6);
 	put_addr(&ip, back ? &flow->saddr : &flow->daddr, v6);
@@ -85,7 +85,6 @@ static __always_inline u32 build(u8 *buf, const struct syndef_flow *flow, bool v
 
 	c.at = tcp;
 	c.sum += ip.sum + (__force u32)htonl(IPPROTO_TCP + thlen);
-	memcpy(&ports, (const u8 *)flow + offsetof(struct syndef_flow, sport), sizeof(ports));
 	put_be(&c, (__force __be32)(back ? ports << 16 | ports >> 16 : ports));
 	put(&c, seg->seq);
 	put(&c, seg->ack);
@@ -106,11 +105,17 @@ static __always_inline u32 build(u8 *buf, const struct syndef_flow *flow, bool v
 	return tcp + thlen - buf;
 }
 
+static noinline u32 build_any(u8 *buf, const struct syndef_flow *flow, bool back,
+			      const struct syndef_segment *seg)
+{
+	return build(buf, flow, flow->v6, back, seg);
+}
+
 /* Write at most SYNDEF_BUILD_MAX bytes, checksums included, and return how many. */
 u32 syndef_build(u8 *buf, const struct syndef_flow *flow, enum syndef_direction direction,
 		 const struct syndef_segment *seg)
 {
-	if (unlikely(direction == SYNDEF_TO_SERVER))
-		return build(buf, flow, flow->v6, false, seg);
-	return flow->v6 ? build(buf, flow, true, true, seg) : build(buf, flow, false, true, seg);
+	if (flow->v6 || direction == SYNDEF_TO_SERVER)
+		return build_any(buf, flow, direction == SYNDEF_TO_CLIENT, seg);
+	return build(buf, flow, false, true, seg);
 }

@@ -8,56 +8,6 @@
 #define KEY_PERIOD	(8 * HZ)
 #define KEY_OVERLAP	(2 * HZ)	/* for a probe, whose MAC is too short for more */
 
-/* A /24 or /48 gets this share of reply_limit, and at least the floor. */
-#define PREFIX_SHARE	128
-#define PREFIX_FLOOR	16U
-#define PREFIX_COUNT	GENMASK(23, 0)	/* the rest of the word is the second */
-
-/* The shared budget is drawn on this often a second, however large the flood. */
-#define DRAWS		256
-
-static u32 *prefix_replies(const struct syndef_ctx *ctx)
-{
-	u64 prefix = syndef_ctx_client(ctx) >> (ctx->pkt.flow.v6 ? 16 : 8);
-
-	return &ctx->cpu->prefix_replies[prefix * ctx->sn->key.mix[1] >> (64 - SYNDEF_PREFIX_BITS)];
-}
-
-/*
- * Take one reply from the limits: return SYNDEF_UNTOUCHED, or the limit that
- * forbids it. Half of the burst is kept for @urgent SYNs, which so get ahead
- * of a flood that uses up all it can.
- */
-enum syndef_counter syndef_challenge_limit(struct syndef_ctx *ctx, bool urgent)
-{
-	struct syndef_net *sn = ctx->sn;
-	struct syndef_cpu *cpu = ctx->cpu;
-	u32 limit = syndef_knob(sn, reply_limit), second, used, batch, *prefix;
-	u64 burst = urgent ? SYNDEF_BURST : SYNDEF_BURST / 2;
-
-	if (!limit)
-		return SYNDEF_UNTOUCHED;
-	prefix = prefix_replies(ctx);
-	second = syndef_seconds() << 24;
-	used = (*prefix & ~PREFIX_COUNT) == second ? *prefix & PREFIX_COUNT : 0;
-	if ((u64)used * READ_ONCE(sn->replying_cpus) >= max(limit / PREFIX_SHARE, PREFIX_FLOOR))
-		return SYNDEF_C_drop_prefix_limit;
-	if (unlikely(ctx->explain))
-		return syndef_budget_left(&sn->replies, limit, burst) ? SYNDEF_UNTOUCHED :
-								       SYNDEF_C_drop_reply_limit;
-
-	if (!cpu->reply_credit || cpu->reply_credit_limit != limit) {
-		batch = urgent ? 1 : DIV_ROUND_UP(limit, DRAWS);
-		if (!syndef_budget_take(&sn->replies, limit, batch, burst))
-			return SYNDEF_C_drop_reply_limit;
-		cpu->reply_credit = batch;
-		cpu->reply_credit_limit = limit;
-	}
-	cpu->reply_credit--;
-	*prefix = second | (used + 1);
-	return SYNDEF_UNTOUCHED;
-}
-
 /* The flow's hash is a secret that is never shown whole; the key makes it expire. */
 static __always_inline u32 mac(struct syndef_ctx *ctx, u32 age, u32 isn)
 {
@@ -67,7 +17,7 @@ static __always_inline u32 mac(struct syndef_ctx *ctx, u32 age, u32 isn)
 	return ((syndef_ctx_hash(ctx) ^ key) + isn * sn->key.mix[1]) * sn->key.mix[2] >> 32;
 }
 
-static u16 probe_mac(struct syndef_ctx *ctx, u32 age)
+static __always_inline u16 probe_mac(struct syndef_ctx *ctx, u32 age)
 {
 	return mac(ctx, age, 0) >> 16;
 }
@@ -79,8 +29,10 @@ static u16 probe_mac(struct syndef_ctx *ctx, u32 age)
  */
 static void make_probe(struct syndef_ctx *ctx, struct syndef_segment *seg)
 {
-	seg->seq = mac(ctx, 0, 1);
-	seg->ack = ctx->pkt.seq - (u16)(ctx->pkt.seq - probe_mac(ctx, 0));
+	u16 quote = probe_mac(ctx, 0);
+
+	seg->ack = ctx->pkt.seq - (u16)(ctx->pkt.seq - quote);
+	seg->seq = ~seg->ack;	/* never looked at */
 	syndef_expect(&ctx->sn->probes_until, KEY_PERIOD);
 }
 
@@ -94,7 +46,7 @@ static void make_reset(struct syndef_ctx *ctx, const struct syndef_route *route,
 }
 
 /* RFC 3168: a SYN that is itself marked ECN-capable has met a broken path. */
-static bool wants_ecn(const struct syndef_ctx *ctx)
+static __always_inline bool wants_ecn(const struct syndef_ctx *ctx)
 {
 	return unlikely(ctx->pkt.flags & SYNDEF_ECE) && ctx->pkt.flags & SYNDEF_CWR &&
 	       INET_ECN_is_not_ect(syndef_dsfield(ctx->skb, ctx->pkt.flow.v6));
@@ -127,52 +79,57 @@ static void make_gateway_cookie(struct syndef_ctx *ctx, const struct syndef_syn 
 	seg->seq = syndef_cookie_make(&gateway->keys, flow, ctx->pkt.seq,
 				      syndef_cookie_index(flow->v6,
 							  min(syn->opt.mss, syn->remote->mss)),
-				      syndef_gateway_minute(gateway, 0));
+				      syndef_gateway_cookie_clock(gateway) / SYNDEF_MINUTE_MS);
 	syndef_cookie_negotiate(seg, syn->remote, &syn->opt, wants_ecn(ctx),
 				syndef_gateway_tcp_clock(gateway));
 	seg->mss = min(seg->mss, route->terms.mss);
 }
 
-enum syndef_counter syndef_challenge_send(struct syndef_ctx *ctx, const struct syndef_syn *syn,
-					  enum syndef_action challenge)
+enum syndef_counter syndef_challenge_send_by(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+					     enum syndef_action challenge,
+					     const struct syndef_route *route)
 {
 	enum syndef_counter reason = SYNDEF_C_challenge_cookie + challenge - SYNDEF_ACTION_COOKIE;
 	struct syndef_segment seg = {
 		.ack = ctx->pkt.seq + 1,
 		.window = U16_MAX,
 		.flags = SYNDEF_SYN | SYNDEF_ACK,
+		.ttl = route->ttl,
 	};
-	struct syndef_route route;
-	bool made = true;
-	int err;
 
 	BUILD_BUG_ON(SYNDEF_C_challenge_reset - SYNDEF_C_challenge_cookie !=
 		     SYNDEF_ACTION_RESET - SYNDEF_ACTION_COOKIE);
-	err = syndef_route_back(ctx, syn->listener ? &syn->listener->origin : NULL, &route);
-	if (unlikely(err))
-		return err == -EADDRNOTAVAIL ? SYNDEF_C_drop_martian : SYNDEF_C_drop_send_failed;
 	if (syndef_ctx_passive(ctx))
-		goto out;
-
-	seg.ttl = route.ttl;
+		return reason;
 	if (syn->listener) {
-		seg.ttl = syn->listener->origin.ttl ?: route.ttl;
+		seg.ttl = syn->listener->origin.ttl ?: seg.ttl;
 		seg.tos = syn->listener->origin.tos;
 	}
 	if (challenge == SYNDEF_ACTION_PROBE) {
 		make_probe(ctx, &seg);
 	} else if (challenge == SYNDEF_ACTION_RESET) {
-		make_reset(ctx, &route, &seg);
+		make_reset(ctx, route, &seg);
 	} else {
 		syndef_expect(&ctx->sn->cookies_until, SYNDEF_COOKIE_LIFE);
 		if (syn->gateway)
-			make_gateway_cookie(ctx, syn, &route, &seg);
-		else
-			made = make_cookie(ctx, syn, &route, &seg);
+			make_gateway_cookie(ctx, syn, route, &seg);
+		else if (!make_cookie(ctx, syn, route, &seg))
+			return SYNDEF_C_drop_send_failed;
 	}
-	if (!made || !syndef_reply_send(ctx, &route, &seg))
-		reason = SYNDEF_C_drop_send_failed;
-out:
+	return syndef_reply_send(ctx, route, &seg) ? reason : SYNDEF_C_drop_send_failed;
+}
+
+enum syndef_counter syndef_challenge_send(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+					  enum syndef_action challenge)
+{
+	enum syndef_counter reason;
+	struct syndef_route route;
+	int err;
+
+	err = syndef_route_back(ctx, syn->listener ? &syn->listener->origin : NULL, false, &route);
+	if (err)
+		return err == -EADDRNOTAVAIL ? SYNDEF_C_drop_martian : SYNDEF_C_drop_send_failed;
+	reason = syndef_challenge_send_by(ctx, syn, challenge, &route);
 	syndef_route_put(&route);
 	return reason;
 }
@@ -213,31 +170,8 @@ bool syndef_challenge_check_reset(struct syndef_ctx *ctx)
 	return true;
 }
 
-static void count_replying_cpus(struct syndef_net *sn)
+void syndef_challenge_turn_key(struct syndef_net *sn)
 {
-	u32 busy = 0;
-	int i;
-
-	for_each_possible_cpu(i) {
-		struct syndef_cpu *cpu = per_cpu_ptr(sn->cpu, i);
-		u64 replies = READ_ONCE(cpu->counter[SYNDEF_C_challenge_cookie]) +
-			      READ_ONCE(cpu->counter[SYNDEF_C_challenge_probe]) +
-			      READ_ONCE(cpu->counter[SYNDEF_C_challenge_reset]) +
-			      READ_ONCE(cpu->counter[SYNDEF_C_drop_prefix_limit]);
-
-		if (replies != cpu->replies_at_tick) {
-			cpu->replies_at_tick = replies;
-			busy++;
-		}
-	}
-	if (busy && busy != sn->replying_cpus)
-		WRITE_ONCE(sn->replying_cpus, busy);
-}
-
-/* Turn the key, and split each prefix's replies between the CPUs that send any. */
-void syndef_challenge_tick(struct syndef_net *sn)
-{
-	count_replying_cpus(sn);
 	if (time_before(jiffies, sn->key.turned_at + KEY_PERIOD))
 		return;
 	WRITE_ONCE(sn->key.challenge[(sn->key.turn + 1) % 2], get_random_u64());

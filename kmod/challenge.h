@@ -18,12 +18,14 @@ struct syndef_syn {
 	bool retransmitted;
 };
 
-enum syndef_counter syndef_challenge_limit(struct syndef_ctx *ctx, bool urgent);
 enum syndef_counter syndef_challenge_send(struct syndef_ctx *ctx, const struct syndef_syn *syn,
 					  enum syndef_action challenge);
+enum syndef_counter syndef_challenge_send_by(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+					     enum syndef_action challenge,
+					     const struct syndef_route *route);
 bool syndef_challenge_probe_answered(struct syndef_ctx *ctx);
 bool syndef_challenge_check_reset(struct syndef_ctx *ctx);
-void syndef_challenge_tick(struct syndef_net *sn);
+void syndef_challenge_turn_key(struct syndef_net *sn);
 
 /* For an ACK that has no socket. If it is the answer, it gets its RST. */
 static inline bool syndef_challenge_reset_answered(struct syndef_ctx *ctx)

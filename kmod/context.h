@@ -19,6 +19,8 @@ struct syndef_ctx {
 	struct syndef_service *service;	/* if it has an entry */
 	struct syndef_service *cover;	/* whose budget applies; NULL unless mitigating */
 	u64 hash;			/* use syndef_ctx_hash() */
+	u64 client;			/* these two once a SYN is being mitigated */
+	u32 second;
 	u32 rule;			/* the policy rule that matched */
 	u8 mode;
 	u8 path;			/* why the challenge was chosen */
@@ -46,18 +48,8 @@ static inline void syndef_count(const struct syndef_ctx *ctx, enum syndef_counte
 /* The flow's one strong hash, worked out when it is first needed. */
 static inline u64 syndef_ctx_hash(struct syndef_ctx *ctx)
 {
-	const struct syndef_flow *flow = &ctx->pkt.flow;
-	const siphash_key_t *key = &ctx->sn->key.flow;
-
-	if (ctx->hash)
-		return ctx->hash;
-	if (flow->v6)
-		ctx->hash = siphash(flow, offsetofend(struct syndef_flow, dport), key);
-	else
-		ctx->hash = siphash_3u32((__force u32)flow->saddr.word[3],
-					 (__force u32)flow->daddr.word[3],
-					 (__force u32)flow->sport << 16 | (__force u32)flow->dport,
-					 key);
+	if (!ctx->hash)
+		ctx->hash = syndef_flow_hash(&ctx->pkt.flow, &ctx->sn->key.flow);
 	return ctx->hash;
 }
 
@@ -83,6 +75,24 @@ static inline enum syndef_action syndef_ctx_policy(struct syndef_ctx *ctx)
 	if (!policy)
 		return SYNDEF_ACTION_PROTECT;
 	return syndef_policy_match(policy, &ctx->pkt, ctx->skb, ctx->in, !ctx->explain, &ctx->rule);
+}
+
+/* Find the packet's service, and the narrowest attack that covers it. */
+static __always_inline void syndef_service_lookup(struct syndef_ctx *ctx)
+{
+	const struct syndef_flow *flow = &ctx->pkt.flow;
+	struct syndef_service *victim = ctx->cpu->victim;
+
+	/* Pairs with syndef_attack_start(): an entry is not reused while under attack. */
+	if (victim && smp_load_acquire(&victim->cause) && victim->port == flow->dport &&
+	    syndef_addr_equal(&victim->addr, &flow->daddr) && victim->v6 == flow->v6 &&
+	    victim->scope == SYNDEF_SCOPE_SERVICE) {
+		ctx->service = victim;
+		ctx->cover = victim;
+		ctx->attacked = true;
+	} else {
+		syndef_service_search(ctx);
+	}
 }
 
 /* Not for fragments. A card's CHECKSUM_COMPLETE sum saves little on a packet this small. */

@@ -5,22 +5,13 @@
  *
  *	31      24 23                                               0
  *	| minute  | hash of flow and minute, second key, + MSS index |
- *
- * The other options come back in the echo of our timestamp:
- *
- *	31                6   5     4    3           0
- *	|      clock       | ECN | SACK | window scale |   (15: none)
  */
 #include "cookie.h"
+#include "hash.h"
 
 #define MINUTE_SHIFT	24
 #define HASH_MASK	(BIT(MINUTE_SHIFT) - 1)
 #define MINUTES_VALID	2
-
-#define TS_WSCALE	0x0f
-#define TS_SACK		0x10
-#define TS_ECN		0x20
-#define TS_STEP		0x40
 
 #define WSCALE_MAX	14
 
@@ -35,22 +26,50 @@ static noinline u32 hash6(const siphash_key_t *key, const struct syndef_flow *fl
 	return siphash(&in, sizeof(in), key);
 }
 
+static __always_inline u32 hash4(const siphash_key_t *key, const struct syndef_flow *flow,
+				 u32 minute)
+{
+	u32 ports = (__force u32)flow->sport << 16 | (__force u32)flow->dport;
+	struct syndef_hash h = syndef_hash_begin(key);
+
+	syndef_hash_add(&h, syndef_flow_addresses4(flow), true);
+	syndef_hash_add(&h, (u64)minute << 32 | ports, true);
+	return syndef_hash_end(&h, 0, 16, true);
+}
+
 static __always_inline u32 hash(const siphash_key_t *key, const struct syndef_flow *flow,
 				u32 minute)
 {
-	if (flow->v6)
-		return hash6(key, flow, minute);
-	return siphash_4u32((__force u32)flow->saddr.word[3], (__force u32)flow->daddr.word[3],
-			    (__force u32)flow->sport << 16 | (__force u32)flow->dport,
-			    minute, key);
+	return flow->v6 ? hash6(key, flow, minute) : hash4(key, flow, minute);
+}
+
+static u32 assemble(u32 isn, u32 first, u32 second, unsigned int index, u32 minute)
+{
+	return isn + first + (minute << MINUTE_SHIFT | ((second + index) & HASH_MASK));
+}
+
+static noinline u32 make6(const struct syndef_keys *keys, const struct syndef_flow *flow, u32 isn,
+			  unsigned int index, u32 minute)
+{
+	return assemble(isn, hash6(&keys->key[0], flow, 0), hash6(&keys->key[1], flow, minute),
+			index, minute);
 }
 
 u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow *flow,
 		       u32 isn, unsigned int index, u32 minute)
 {
-	u32 low = (hash(&keys->key[1], flow, minute) + index) & HASH_MASK;
+	if (flow->v6)
+		return make6(keys, flow, isn, index, minute);
+	return assemble(isn, hash4(&keys->key[0], flow, 0), hash4(&keys->key[1], flow, minute),
+			index, minute);
+}
 
-	return isn + hash(&keys->key[0], flow, 0) + (minute << MINUTE_SHIFT | low);
+static noinline u16 decode_mss(const struct syndef_keys *keys, const struct syndef_flow *flow,
+			       u32 word, u32 minute)
+{
+	u32 index = (word - hash(&keys->key[1], flow, minute)) & HASH_MASK;
+
+	return index < SYNDEF_COOKIE_SIZES ? syndef_cookie_mss(flow->v6, index) : 0;
 }
 
 /* Return the MSS in the cookie that @ack acknowledges, or 0 if it is no cookie. */
@@ -59,47 +78,8 @@ u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_pack
 {
 	u32 word = ack->ack - ack->seq - hash(&keys->key[0], &ack->flow, 0);
 	u8 age = minute - (word >> MINUTE_SHIFT);
-	u32 index;
 
-	if (age >= MINUTES_VALID)
-		return 0;
-	index = (word - hash(&keys->key[1], &ack->flow, minute - age)) & HASH_MASK;
-	return index < SYNDEF_COOKIE_SIZES ? syndef_cookie_mss(ack->flow.v6, index) : 0;
-}
-
-/*
- * Fill in the options of a cookie SYN-ACK from what both ends offer. The
- * caller adds the listener's secret offset to the timestamp.
- */
-void syndef_cookie_negotiate(struct syndef_segment *synack, const struct syndef_listener *offer,
-			     const struct syndef_options *opt, bool ecn, u32 now_ms)
-{
-	u32 bits = TS_WSCALE;
-
-	synack->flags = SYNDEF_SYN | SYNDEF_ACK;
-	synack->window = offer->window;
-	synack->mss = offer->mss;
-	synack->has = SYNDEF_OPT_MSS;
-	if (!(opt->has & SYNDEF_OPT_TIMESTAMP) || !(offer->flags & SYNDEF_LISTENER_TIMESTAMPS))
-		return;
-
-	if (opt->has & SYNDEF_OPT_WSCALE && offer->flags & SYNDEF_LISTENER_WSCALE) {
-		bits = opt->wscale;
-		synack->wscale = offer->wscale;
-		synack->has |= SYNDEF_OPT_WSCALE;
-	}
-	if (opt->has & SYNDEF_OPT_SACK && offer->flags & SYNDEF_LISTENER_SACK) {
-		bits |= TS_SACK;
-		synack->has |= SYNDEF_OPT_SACK;
-	}
-	if (ecn && offer->flags & SYNDEF_LISTENER_ECN) {
-		bits |= TS_ECN;
-		synack->flags |= SYNDEF_ECE;
-	}
-	/* The latest time that ends in these bits: a later one would trip the client's PAWS. */
-	synack->tsval = now_ms - (now_ms - bits) % TS_STEP;
-	synack->tsecr = opt->tsval;
-	synack->has |= SYNDEF_OPT_TIMESTAMP;
+	return age < MINUTES_VALID ? decode_mss(keys, &ack->flow, word, minute - age) : 0;
 }
 
 /* Give a rebuilt SYN the options that its cookie's ACK remembers. */
@@ -112,13 +92,13 @@ void syndef_cookie_recall(struct syndef_segment *syn, const struct syndef_option
 		return;
 	syn->has |= SYNDEF_OPT_TIMESTAMP;
 	syn->tsval = ack->tsval;
-	if (bits & TS_SACK)
+	if (bits & SYNDEF_TS_SACK)
 		syn->has |= SYNDEF_OPT_SACK;
-	if (bits & TS_ECN)
+	if (bits & SYNDEF_TS_ECN)
 		syn->flags |= SYNDEF_ECE | SYNDEF_CWR;
-	if ((bits & TS_WSCALE) != TS_WSCALE) {
+	if ((bits & SYNDEF_TS_WSCALE) != SYNDEF_TS_WSCALE) {
 		syn->has |= SYNDEF_OPT_WSCALE;
-		syn->wscale = bits & TS_WSCALE;
+		syn->wscale = bits & SYNDEF_TS_WSCALE;
 	}
 }
 

@@ -8,6 +8,17 @@
 
 #define SYNDEF_COOKIE_SIZES	4	/* MSS values that a cookie can hold */
 
+/*
+ * Options other than the MSS come back in the echo of our timestamp:
+ *
+ *	31                6   5     4    3           0
+ *	|      clock       | ECN | SACK | window scale |   (15: none)
+ */
+#define SYNDEF_TS_WSCALE	0x0f
+#define SYNDEF_TS_SACK		0x10
+#define SYNDEF_TS_ECN		0x20
+#define SYNDEF_TS_STEP		0x40
+
 struct syndef_keys {
 	siphash_key_t key[2];
 };
@@ -32,12 +43,46 @@ static inline unsigned int syndef_cookie_index(bool v6, u16 mss)
 	return index;
 }
 
+/*
+ * Fill in the options of a cookie SYN-ACK from what both ends offer. The
+ * caller adds the listener's secret offset to the timestamp.
+ */
+static inline void syndef_cookie_negotiate(struct syndef_segment *synack,
+					   const struct syndef_listener *offer,
+					   const struct syndef_options *opt, bool ecn, u32 now_ms)
+{
+	u32 bits = SYNDEF_TS_WSCALE;
+
+	synack->flags = SYNDEF_SYN | SYNDEF_ACK;
+	synack->window = offer->window;
+	synack->mss = offer->mss;
+	synack->has = SYNDEF_OPT_MSS;
+	if (!(opt->has & SYNDEF_OPT_TIMESTAMP) || !(offer->flags & SYNDEF_LISTENER_TIMESTAMPS))
+		return;
+
+	if (opt->has & SYNDEF_OPT_WSCALE && offer->flags & SYNDEF_LISTENER_WSCALE) {
+		bits = opt->wscale;
+		synack->wscale = offer->wscale;
+		synack->has |= SYNDEF_OPT_WSCALE;
+	}
+	if (opt->has & SYNDEF_OPT_SACK && offer->flags & SYNDEF_LISTENER_SACK) {
+		bits |= SYNDEF_TS_SACK;
+		synack->has |= SYNDEF_OPT_SACK;
+	}
+	if (ecn && offer->flags & SYNDEF_LISTENER_ECN) {
+		bits |= SYNDEF_TS_ECN;
+		synack->flags |= SYNDEF_ECE;
+	}
+	/* The latest time that ends in these bits: a later one would trip the client's PAWS. */
+	synack->tsval = now_ms - (now_ms - bits) % SYNDEF_TS_STEP;
+	synack->tsecr = opt->tsval;
+	synack->has |= SYNDEF_OPT_TIMESTAMP;
+}
+
 u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow *flow,
 		       u32 isn, unsigned int index, u32 minute);
 u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_packet *ack,
 			u32 minute);
-void syndef_cookie_negotiate(struct syndef_segment *synack, const struct syndef_listener *offer,
-			     const struct syndef_options *opt, bool ecn, u32 now_ms);
 void syndef_cookie_recall(struct syndef_segment *syn, const struct syndef_options *ack,
 			  u32 ts_offset);
 u8 syndef_cookie_wscale(u32 space, u32 clamp, u32 buffer_max, u16 mss);

@@ -36,13 +36,14 @@ struct place {
 	bool found;
 };
 
-static struct place find(const struct syndef_ctx *ctx, u64 hash)
+static __always_inline struct place find(const struct syndef_ctx *ctx, u64 hash)
 {
 	u32 *set = ctx->sn->gateways.flows + reciprocal_scale(hash, syndef_gateway_flows / WAYS) * WAYS;
 	struct place place = { set, (hash >> 32 | BIT(31)) & ~TIME_MASK };
 	u32 most = 0;
 	int i;
 
+#pragma GCC unroll 4
 	for (i = 0; i < WAYS; i++)
 		if ((READ_ONCE(set[i]) & ~TIME_MASK) == place.tag)
 			return (struct place){ &set[i], place.tag, true };

@@ -28,12 +28,13 @@ const struct syndef_listener *syndef_gateway_listener(const struct syndef_gatewa
 /* The MSS in the server's cookie that @ack returns, or 0 if it returns none. */
 u16 syndef_gateway_cookie(const struct syndef_gateway *gateway, const struct syndef_packet *ack)
 {
-	u32 minute = syndef_gateway_minute(gateway, 0);
-	u16 mss = syndef_cookie_check(&gateway->keys, ack, minute);
+	u64 now = syndef_gateway_cookie_clock(gateway);
+	u32 minute = now / SYNDEF_MINUTE_MS;
 
-	if (!mss && unlikely(syndef_gateway_minute(gateway, PEER_LEAD_MS) != minute))
-		mss = syndef_cookie_check(&gateway->keys, ack, minute + 1);
-	return mss;
+	if (likely(now % SYNDEF_MINUTE_MS < SYNDEF_MINUTE_MS - PEER_LEAD_MS))
+		return syndef_cookie_check(&gateway->keys, ack, minute);
+	return syndef_cookie_check(&gateway->keys, ack, minute) ?:
+	       syndef_cookie_check(&gateway->keys, ack, minute + 1);
 }
 
 static void wipe(struct rcu_head *rcu)

@@ -12,6 +12,7 @@
 
 /* Our copy of a clock must lag, never lead. This covers a jiffy and 10 s of drift. */
 #define SYNDEF_CLOCK_LAG_MS	50
+#define SYNDEF_MINUTE_MS	(60 * MSEC_PER_SEC)
 
 /* Replaced whole under RCU whenever the feed speaks. */
 struct syndef_gateway {
@@ -60,7 +61,9 @@ static inline struct syndef_gateway *syndef_gateway_find(const struct syndef_gat
 
 static inline u64 syndef_gateway_age_ms(const struct syndef_gateway *gateway)
 {
-	return (u64)(jiffies - gateway->fed_at) * MSEC_PER_SEC / HZ;
+	u64 age = jiffies - gateway->fed_at;
+
+	return MSEC_PER_SEC % HZ ? age * MSEC_PER_SEC / HZ : age * (MSEC_PER_SEC / HZ);
 }
 
 static inline bool syndef_gateway_stale(const struct syndef_gateway *gateway)
@@ -68,10 +71,9 @@ static inline bool syndef_gateway_stale(const struct syndef_gateway *gateway)
 	return time_after(jiffies, gateway->fed_at + SYNDEF_GATEWAY_STALE_S * HZ);
 }
 
-static inline u32 syndef_gateway_minute(const struct syndef_gateway *gateway, u32 ahead_ms)
+static inline u64 syndef_gateway_cookie_clock(const struct syndef_gateway *gateway)
 {
-	return (gateway->cookie_clock_ms + syndef_gateway_age_ms(gateway) + ahead_ms -
-		SYNDEF_CLOCK_LAG_MS) / (60 * MSEC_PER_SEC);
+	return gateway->cookie_clock_ms + syndef_gateway_age_ms(gateway) - SYNDEF_CLOCK_LAG_MS;
 }
 
 static inline u32 syndef_gateway_tcp_clock(const struct syndef_gateway *gateway)

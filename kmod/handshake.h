@@ -38,7 +38,7 @@ static inline struct syndef_pending syndef_ctx_pending(const struct syndef_ctx *
 {
 	const struct syndef_flow *flow = &ctx->pkt.flow;
 
-	return syndef_pending(ctx->sn, flow->v6, &flow->saddr.word[flow->v6 ? 0 : 3], &flow->sport);
+	return syndef_pending(ctx->sn, flow->v6, &flow->saddr.word[flow->v6 ? 0 : 3], &flow->ports);
 }
 
 static inline bool syndef_pending_test(struct syndef_pending pending)

@@ -21,6 +21,7 @@ static noinline enum syndef_kind parse_in_full(struct syndef_ctx *ctx, bool v6)
 	struct sk_buff *skb = ctx->skb;
 	enum syndef_kind kind;
 
+	ctx->pkt = (struct syndef_packet){};
 	do {
 		kind = syndef_packet_parse(&ctx->pkt, v6, skb->data, skb_headlen(skb), skb->len);
 	} while (unlikely(kind == SYNDEF_KIND_SHORT) &&
@@ -39,11 +40,16 @@ static __always_inline enum syndef_kind parse(struct syndef_ctx *ctx, bool v6)
 	return parse_in_full(ctx, v6);
 }
 
+static bool syn_passes(enum syndef_counter reason)
+{
+	return reason < SYNDEF_PASSED_END || reason == SYNDEF_UNTOUCHED;
+}
+
 static bool passes(enum syndef_counter reason)
 {
-	return reason < SYNDEF_PASSED_END || reason == SYNDEF_UNTOUCHED ||
-	       reason == SYNDEF_C_cookie_accepted || reason == SYNDEF_C_stray_unsure ||
-	       reason == SYNDEF_C_flow_admitted || reason == SYNDEF_C_would_drop_other;
+	return syn_passes(reason) || reason == SYNDEF_C_cookie_accepted ||
+	       reason == SYNDEF_C_stray_unsure || reason == SYNDEF_C_flow_admitted ||
+	       reason == SYNDEF_C_would_drop_other;
 }
 
 /* What we drop by design is consumed, so as not to flood drop monitors. */
@@ -87,7 +93,7 @@ static enum syndef_counter judge_syn(struct syndef_ctx *ctx)
 	if (unlikely(syndef_bridge_info(ctx->skb)) && syndef_handshake_passed_elsewhere(ctx))
 		return SYNDEF_UNTOUCHED;
 	reason = likely(ctx->mode) ? syndef_syn_judge(ctx) : SYNDEF_UNTOUCHED;
-	if (passes(reason))
+	if (syn_passes(reason))
 		syndef_handshake_begin(ctx);
 	return reason;
 }
@@ -134,6 +140,8 @@ static unsigned int judge(struct syndef_ctx *ctx, bool v6)
 		reason = SYNDEF_C_fragment_dropped;
 	} else if (kind == SYNDEF_KIND_TCP && syndef_packet_is_syn(&ctx->pkt)) {
 		reason = judge_syn(ctx);
+		if (likely(!ctx->pkt.fragment))
+			return finish(ctx, reason, syn_passes(reason));
 	} else {
 		reason = judge_other(ctx, kind);
 	}
@@ -158,6 +166,7 @@ static bool ignored(const struct sk_buff *skb, const struct net_device *in)
 	return false;
 }
 
+/* The parser fills in the packet; the remaining fields are set by whoever needs them. */
 static __always_inline void ctx_init(struct syndef_ctx *ctx, struct syndef_net *sn,
 				     struct sk_buff *skb, const struct nf_hook_state *state)
 {
@@ -166,13 +175,19 @@ static __always_inline void ctx_init(struct syndef_ctx *ctx, struct syndef_net *
 	ctx->skb = skb;
 	ctx->in = state->in;
 	ctx->mode = syndef_knob(sn, mode);
+	ctx->service = NULL;
+	ctx->cover = NULL;
+	ctx->hash = 0;
+	ctx->path = SYNDEF_PATH_UNKNOWN;
+	ctx->attacked = false;
+	ctx->explain = false;
 }
 
 static noinline unsigned int inspect(struct syndef_net *sn, struct sk_buff *skb,
 				     const struct nf_hook_state *state)
 {
 	unsigned int verdict = NF_ACCEPT;
-	struct syndef_ctx ctx = {};
+	struct syndef_ctx ctx __uninitialized;
 	/* A packet that returns from a queue arrives with BH on. */
 	bool bh_on = !softirq_count();
 

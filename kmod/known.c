@@ -6,30 +6,11 @@
  */
 #include "known.h"
 
-static struct syndef_client *set_of(const struct syndef_known *known, u64 id)
-{
-	return known->clients + ((id * known->key >> 32) * known->sets >> 32) * SYNDEF_KNOWN_WAYS;
-}
-
-struct syndef_client *syndef_known_find(const struct syndef_known *known, u64 id, u32 now)
-{
-	struct syndef_client *set = set_of(known, id);
-	int i;
-
-	for (i = 0; i < SYNDEF_KNOWN_WAYS; i++)
-		if (READ_ONCE(set[i].id) == id && syndef_client_live(&set[i], now))
-			return &set[i];
-	return NULL;
-}
-
 /* A forged address is written to only until its passes are spent. */
-enum syndef_standing syndef_known_take(struct syndef_known *known, u64 id, u32 now, bool spend)
+enum syndef_standing syndef_client_take(struct syndef_client *client, bool spend)
 {
-	struct syndef_client *client = syndef_known_find(known, id, now);
 	u32 state;
 
-	if (!client)
-		return SYNDEF_STRANGER;
 	do {
 		state = READ_ONCE(client->state);
 		if (!(state & SYNDEF_CLIENT_PASSES))
@@ -49,7 +30,7 @@ static u64 worth(const struct syndef_client *client, u32 now)
 
 static void insert(struct syndef_known *known, u64 id, u32 now, u32 expires, u32 state)
 {
-	struct syndef_client *set = set_of(known, id), *victim = set;
+	struct syndef_client *set = syndef_known_set(known, id), *victim = set;
 	int i;
 
 	for (i = 1; i < SYNDEF_KNOWN_WAYS; i++)
@@ -91,7 +72,7 @@ void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof pr
 
 bool syndef_known_forget(struct syndef_known *known, u64 id, u32 now)
 {
-	struct syndef_client *set = set_of(known, id);
+	struct syndef_client *set = syndef_known_set(known, id);
 	bool found = false;
 	int i;
 

@@ -68,8 +68,34 @@ static inline u32 syndef_known_size(const struct syndef_known *known)
 	return known->sets * SYNDEF_KNOWN_WAYS;
 }
 
-struct syndef_client *syndef_known_find(const struct syndef_known *known, u64 id, u32 now);
-enum syndef_standing syndef_known_take(struct syndef_known *known, u64 id, u32 now, bool spend);
+static inline struct syndef_client *syndef_known_set(const struct syndef_known *known, u64 id)
+{
+	return known->clients + ((id * known->key >> 32) * known->sets >> 32) * SYNDEF_KNOWN_WAYS;
+}
+
+static inline struct syndef_client *syndef_known_find(const struct syndef_known *known, u64 id,
+						      u32 now)
+{
+	struct syndef_client *set = syndef_known_set(known, id);
+	int i;
+
+#pragma GCC unroll 4
+	for (i = 0; i < SYNDEF_KNOWN_WAYS; i++)
+		if (unlikely(READ_ONCE(set[i].id) == id) && syndef_client_live(&set[i], now))
+			return &set[i];
+	return NULL;
+}
+
+enum syndef_standing syndef_client_take(struct syndef_client *client, bool spend);
+
+static inline enum syndef_standing syndef_known_take(struct syndef_known *known, u64 id, u32 now,
+						     bool spend)
+{
+	struct syndef_client *client = syndef_known_find(known, id, now);
+
+	return client ? syndef_client_take(client, spend) : SYNDEF_STRANGER;
+}
+
 void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof proof,
 			u32 now, u32 ttl, u32 passes);
 bool syndef_known_forget(struct syndef_known *known, u64 id, u32 now);

@@ -19,30 +19,46 @@ static __always_inline void interfaces(const struct syndef_ctx *ctx, int *dif, i
 	}
 }
 
-enum syndef_socket syndef_socket_find(const struct syndef_ctx *ctx)
+static noinline enum syndef_socket examine(struct sock *sk, const struct syndef_packet *pkt)
+{
+	enum syndef_socket found = SYNDEF_SOCKET_EXISTS;
+
+	/* The stack hands the wrong ACK for a request to the listener, as a cookie. */
+	if (READ_ONCE(sk->sk_state) == TCP_NEW_SYN_RECV && pkt->flags & SYNDEF_ACK)
+		found = tcp_rsk(inet_reqsk(sk))->snt_isn + 1 == pkt->ack ? SYNDEF_SOCKET_AWAITED :
+									   SYNDEF_SOCKET_OTHER_ISN;
+	sock_gen_put(sk);
+	return found;
+}
+
+static noinline struct sock *find_socket6(const struct syndef_ctx *ctx, struct net *net)
 {
 	const struct syndef_flow *flow = &ctx->pkt.flow;
-	enum syndef_socket found = SYNDEF_SOCKET_EXISTS;
-	struct net *net = ctx->sn->net;
-	struct inet_hashinfo *hash = net->ipv4.tcp_death_row.hashinfo;
-	struct sock *sk;
 	int dif, sdif;
 
 	interfaces(ctx, &dif, &sdif);
-	if (flow->v6)
-		sk = __inet6_lookup_established(net, hash, &flow->saddr.in6, flow->sport,
-						&flow->daddr.in6, ntohs(flow->dport), dif, sdif);
-	else
-		sk = __inet_lookup_established(net, hash, flow->saddr.word[3], flow->sport,
-					       flow->daddr.word[3], ntohs(flow->dport), dif, sdif);
-	if (!sk)
-		return SYNDEF_SOCKET_NONE;
-	/* The stack hands the wrong ACK for a request to the listener, as a cookie. */
-	if (READ_ONCE(sk->sk_state) == TCP_NEW_SYN_RECV && ctx->pkt.flags & SYNDEF_ACK)
-		found = tcp_rsk(inet_reqsk(sk))->snt_isn + 1 == ctx->pkt.ack ?
-			SYNDEF_SOCKET_AWAITED : SYNDEF_SOCKET_OTHER_ISN;
-	sock_gen_put(sk);
-	return found;
+	return __inet6_lookup_established(net, net->ipv4.tcp_death_row.hashinfo, &flow->saddr.in6,
+					  flow->sport, &flow->daddr.in6, ntohs(flow->dport),
+					  dif, sdif);
+}
+
+static struct sock *find_socket4(const struct syndef_ctx *ctx, struct net *net)
+{
+	const struct syndef_flow *flow = &ctx->pkt.flow;
+	int dif, sdif;
+
+	interfaces(ctx, &dif, &sdif);
+	return __inet_lookup_established(net, net->ipv4.tcp_death_row.hashinfo,
+					 flow->saddr.word[3], flow->sport, flow->daddr.word[3],
+					 ntohs(flow->dport), dif, sdif);
+}
+
+enum syndef_socket syndef_socket_find(const struct syndef_ctx *ctx)
+{
+	struct net *net = ctx->sn->net;
+	struct sock *sk = ctx->pkt.flow.v6 ? find_socket6(ctx, net) : find_socket4(ctx, net);
+
+	return sk ? examine(sk, &ctx->pkt) : SYNDEF_SOCKET_NONE;
 }
 
 /* RCU keeps the result alive. A reuseport program may move the packet's headers. */

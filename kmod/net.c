@@ -5,6 +5,7 @@
 #include "attack.h"
 #include "challenge.h"
 #include "hook.h"
+#include "limit.h"
 #include "listener.h"
 #include "proc.h"
 #include "sweep.h"
@@ -79,6 +80,7 @@ static int switch_on(struct syndef_net *sn)
 
 	if (err)
 		return err;
+	syndef_limit_share_out(sn);
 	/* A gateway's cookies can arrive at any time; so can ours from before a reload. */
 	if (sn->knobs.behind_gateway ||
 	    (!sn->prerouting.registered &&
@@ -179,7 +181,8 @@ static void tick(struct work_struct *work)
 		update_backstop(sn);
 		syndef_attacks_review(sn);
 		syndef_sweep(sn);
-		syndef_challenge_tick(sn);
+		syndef_challenge_turn_key(sn);
+		syndef_limit_count_cpus(sn);
 		update_history(sn);
 		/* If memory is short, probes stand in until a later tick succeeds. */
 		syndef_net_apply(sn);

@@ -21,6 +21,7 @@
 #define SYNDEF_ADDRESS_METER_BITS	6
 #define SYNDEF_PREFIX_BITS		10
 #define SYNDEF_PENDING_BITS		17
+#define SYNDEF_PLANS			4
 
 enum syndef_mode {
 	SYNDEF_MODE_OFF,
@@ -48,6 +49,19 @@ struct syndef_knobs {
 
 #define syndef_knob(sn, name)	READ_ONCE((sn)->knobs.name)
 
+/* See plan.h. It holds no references: the first two may be compared, not used. */
+struct syndef_plan {
+	const struct syndef_service *service;
+	const struct net_device *in;
+	unsigned long at;
+	u8 wanted;
+	u8 drafts;
+	u8 path;
+	u8 challenge;
+	struct syndef_portrait *listener;	/* NULL or the next field */
+	struct syndef_portrait portrait;
+};
+
 /* All that a flood packet writes. Only its own CPU does, with BH off. */
 struct syndef_cpu {
 	u64 counter[SYNDEF_COUNTER_MAX];
@@ -66,7 +80,8 @@ struct syndef_cpu {
 		int ifindex;
 		u8 path;
 	} last_guess;
-	struct syndef_portrait portrait[SYNDEF_PORTRAITS];
+	struct syndef_service *victim;	/* the latest service found under attack */
+	struct syndef_plan plan[SYNDEF_PLANS];
 	struct syndef_ways ways;
 	struct syndef_retry_line *retries;
 	u64 *last_segments;		/* see flows.c */
@@ -120,7 +135,7 @@ struct syndef_net {
 		unsigned long turned_at;
 	} key;
 	u32 meter_base;			/* moving it on clears every meter */
-	u32 replying_cpus;
+	u32 prefix_limit;		/* replies a second to one prefix from one CPU */
 
 	/* Until when answers are to be expected. Moved at most once a second. */
 	unsigned long cookies_until;
@@ -139,6 +154,7 @@ struct syndef_net {
 	struct work_struct survey;
 	unsigned long faded_at, swept_at, surveyed_at;
 	struct syndef_history history;
+	u32 replying_cpus;
 	u32 policy_generation;
 	struct {
 		void *image;

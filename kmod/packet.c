@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "hash.h"
 #include "packet.h"
 
 #define IP4_MORE	0x2000
@@ -127,6 +128,21 @@ enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u
 		syndef_packet_take_ports(pkt, ip + pkt->thoff);
 	}
 	return SYNDEF_KIND_OTHER;
+}
+
+u64 syndef_flow_hash(const struct syndef_flow *flow, const siphash_key_t *key)
+{
+	struct syndef_hash h = syndef_hash_begin(key);
+
+	if (flow->v6) {
+		syndef_hash_add(&h, flow->saddr.half[0], false);
+		syndef_hash_add(&h, flow->saddr.half[1], false);
+		syndef_hash_add(&h, flow->daddr.half[0], false);
+		syndef_hash_add(&h, flow->daddr.half[1], false);
+	} else {
+		syndef_hash_add(&h, syndef_flow_addresses4(flow), false);
+	}
+	return syndef_hash_end(&h, flow->ports, flow->v6 ? 36 : 12, false);
 }
 
 /* Like the stack, ignore a known option of the wrong length. */

@@ -26,8 +26,13 @@ union syndef_addr {
 struct syndef_flow {
 	union syndef_addr saddr;
 	union syndef_addr daddr;
-	__be16 sport;		/* zero unless a TCP or UDP header was seen */
-	__be16 dport;
+	union {			/* zero unless a TCP or UDP header was seen */
+		struct {
+			__be16 sport;
+			__be16 dport;
+		};
+		u32 ports;
+	};
 	bool v6;
 };
 
@@ -95,9 +100,14 @@ static __always_inline void syndef_addr_set4(union syndef_addr *addr, const void
 	memcpy(&addr->word[3], bytes, sizeof(addr->word[3]));
 }
 
+static inline u64 syndef_flow_addresses4(const struct syndef_flow *flow)
+{
+	return (__force u64)flow->daddr.word[3] << 32 | (__force u32)flow->saddr.word[3];
+}
+
 static inline u32 syndef_ip_len(bool v6)
 {
-	return v6 ? SYNDEF_IP6_LEN : SYNDEF_IP4_LEN;
+	return SYNDEF_IP4_LEN + v6 * (SYNDEF_IP6_LEN - SYNDEF_IP4_LEN);
 }
 
 static inline u32 syndef_packet_payload(const struct syndef_packet *pkt)
@@ -159,8 +169,7 @@ static __always_inline void syndef_packet_take_ip(struct syndef_packet *pkt, boo
 
 static __always_inline void syndef_packet_take_ports(struct syndef_packet *pkt, const u8 *header)
 {
-	memcpy(&pkt->flow.sport, header, sizeof(pkt->flow.sport));
-	memcpy(&pkt->flow.dport, header + 2, sizeof(pkt->flow.dport));
+	memcpy(&pkt->flow.ports, header, sizeof(pkt->flow.ports));
 }
 
 static __always_inline void syndef_packet_take_tcp(struct syndef_packet *pkt, const u8 *tcp)
@@ -196,6 +205,7 @@ static __always_inline bool syndef_packet_parse_plain(struct syndef_packet *pkt,
 
 enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u8 *ip,
 				     u32 at_hand, u32 len);
+u64 syndef_flow_hash(const struct syndef_flow *flow, const siphash_key_t *key);
 void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen);
 void syndef_layout_format(char *text, u64 layout);
 

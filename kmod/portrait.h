@@ -1,27 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * All that a challenge needs to know of a listener. In a flood each CPU goes
- * by its portrait for the rest of the jiffy, and leaves the socket alone.
- */
+/* All that a challenge needs to know of a listener, in a form that can outlive it. */
 #ifndef _SYNDEF_PORTRAIT_H
 #define _SYNDEF_PORTRAIT_H
 
 #include "cookie.h"
 #include "spans.h"
 
-#define SYNDEF_PORTRAITS	4
-
-/* Look afresh this often in each jiffy, so that light traffic meets no stale answer. */
-#define SYNDEF_SITTINGS		4
-
 struct syndef_ctx;
-struct syndef_service;
 
 struct syndef_portrait {
-	const struct syndef_service *service;
-	unsigned long at;
-	int ifindex;
-	u8 sittings;
 	bool filters;			/* see syndef_listener_filters() */
 	bool signs;			/* for this peer */
 	bool full;			/* the accept queue */
@@ -35,7 +22,8 @@ struct syndef_portrait {
 	struct syndef_listener offer[SYNDEF_COOKIE_SIZES];
 };
 
-struct syndef_portrait *syndef_portrait_get(const struct syndef_ctx *ctx);
+bool syndef_portrait_draw(const struct syndef_ctx *ctx, struct syndef_portrait *portrait);
+bool syndef_portrait_lasts(const struct syndef_portrait *portrait);
 bool syndef_portrait_prepare(const struct syndef_ctx *ctx, struct syndef_portrait *portrait,
 			     union syndef_terms terms, unsigned int index);
 

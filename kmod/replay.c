@@ -215,7 +215,7 @@ static struct sk_buff *rebuild_synack(const struct syndef_ctx *ctx, struct sock 
 	struct sk_buff *skb;
 
 	syndef_listener_origin(listener, ctx, &origin);
-	if (syndef_route_find(ctx, &origin, true, &route))
+	if (syndef_route_back(ctx, &origin, true, &route))
 		return NULL;
 	syndef_listener_offer(listener, route.terms, syn->mss, &offer);
 	syndef_cookie_negotiate(&synack, &offer, &asked, syn->flags & SYNDEF_ECE, 0);

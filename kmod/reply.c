@@ -11,16 +11,6 @@ static bool sent(int result)
 	return !net_xmit_eval(result);
 }
 
-/* @skb is empty, and has room. */
-static __always_inline void fill(struct sk_buff *skb, const struct syndef_flow *flow,
-				 enum syndef_direction direction, const struct syndef_segment *seg)
-{
-	__skb_put(skb, syndef_build(skb->data, flow, direction, seg));
-	skb->protocol = flow->v6 ? htons(ETH_P_IPV6) : htons(ETH_P_IP);
-	skb_reset_network_header(skb);
-	skb_set_transport_header(skb, syndef_ip_len(flow->v6));
-}
-
 struct sk_buff *syndef_skb_build(const struct syndef_flow *flow, enum syndef_direction direction,
 				 const struct syndef_segment *seg, unsigned int headroom)
 {
@@ -28,7 +18,10 @@ struct sk_buff *syndef_skb_build(const struct syndef_flow *flow, enum syndef_dir
 
 	if (skb) {
 		skb_reserve(skb, headroom);
-		fill(skb, flow, direction, seg);
+		__skb_put(skb, syndef_build(skb->data, flow, direction, seg));
+		skb->protocol = flow->v6 ? htons(ETH_P_IPV6) : htons(ETH_P_IP);
+		skb_reset_network_header(skb);
+		skb_set_transport_header(skb, syndef_ip_len(flow->v6));
 	}
 	return skb;
 }
@@ -41,8 +34,9 @@ static bool reusable(const struct sk_buff *skb, unsigned int headroom)
 	       skb_end_pointer(skb) - skb->data >= SYNDEF_BUILD_MAX;
 }
 
-/* Empty a received buffer, and forget all that came in with it. */
-static void recycle(struct sk_buff *skb)
+/* Write a reply over a received packet, and forget all that came in with that. */
+static void recycle(struct sk_buff *skb, const struct syndef_flow *flow,
+		    const struct syndef_segment *seg)
 {
 	skb_scrub_packet(skb, true);
 	__vlan_hwaccel_clear_tag(skb);
@@ -56,8 +50,9 @@ static void recycle(struct sk_buff *skb)
 	skb->csum_level = 0;
 	skb->csum_valid = 0;
 	skb->csum_complete_sw = 0;
-	skb->len = 0;
-	skb_reset_tail_pointer(skb);
+	skb->len = syndef_build(skb->data, flow, SYNDEF_TO_CLIENT, seg);
+	skb_set_tail_pointer(skb, skb->len);
+	skb->transport_header = skb->network_header + syndef_ip_len(flow->v6);
 }
 
 static bool send_short_cut(struct syndef_ctx *ctx, const struct syndef_route *route,
@@ -68,8 +63,7 @@ static bool send_short_cut(struct syndef_ctx *ctx, const struct syndef_route *ro
 
 	if (likely(reusable(skb, headroom))) {
 		ctx->skb = NULL;
-		recycle(skb);
-		fill(skb, &ctx->pkt.flow, SYNDEF_TO_CLIENT, seg);
+		recycle(skb, &ctx->pkt.flow, seg);
 	} else {
 		skb = syndef_skb_build(&ctx->pkt.flow, SYNDEF_TO_CLIENT, seg, headroom);
 		if (!skb)
@@ -143,7 +137,7 @@ void syndef_reply_reset(struct syndef_ctx *ctx)
 	struct syndef_segment rst = { .seq = ctx->pkt.ack, .flags = SYNDEF_RST };
 	struct syndef_route route;
 
-	if (syndef_route_back(ctx, NULL, &route))
+	if (syndef_route_back(ctx, NULL, false, &route))
 		return;
 	rst.ttl = route.ttl;
 	syndef_reply_send(ctx, &route, &rst);

@@ -40,17 +40,23 @@ static inline bool syndef_retry_test(const struct syndef_retry_line *line, u64 b
 	return false;
 }
 
-/* Only the CPU that owns the line may call this. */
-static inline void syndef_retry_add(struct syndef_retry_line *line, u64 bits, u64 step)
+/* Only the CPU that owns the line may call this. Return what syndef_retry_test() would. */
+static inline bool syndef_retry_add(struct syndef_retry_line *line, u64 bits, u64 step)
 {
 	u64 lag = step - line->step, i;
 
-	if (lag) {
+	if (unlikely(lag)) {
+#pragma GCC unroll 8
 		for (i = SYNDEF_RETRY_AGES; i--;)
 			WRITE_ONCE(line->word[i], i >= lag ? line->word[i - lag] : 0);
 		WRITE_ONCE(line->step, step);
 	}
 	WRITE_ONCE(line->word[0], line->word[0] | bits);
+#pragma GCC unroll 8
+	for (i = SYNDEF_RETRY_MIN_AGE; i < SYNDEF_RETRY_AGES; i++)
+		if ((line->word[i] & bits) == bits)
+			return true;
+	return false;
 }
 
 #endif /* _SYNDEF_RETRY_H */

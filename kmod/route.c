@@ -236,7 +236,7 @@ static int reply_oif(const struct syndef_ctx *ctx, const struct syndef_origin *o
  * The way back, from a listener's @origin if that is not NULL. Errors are those
  * of syndef_route_stack(). On success, call syndef_route_put() later.
  */
-int syndef_route_find(const struct syndef_ctx *ctx, const struct syndef_origin *origin,
+int syndef_route_back(const struct syndef_ctx *ctx, const struct syndef_origin *origin,
 		      bool need_dst, struct syndef_route *route)
 {
 	const struct syndef_flow *flow = &ctx->pkt.flow;

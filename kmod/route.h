@@ -43,25 +43,23 @@ void syndef_route_of_link(struct syndef_route *route, struct net *net, struct ne
 			  u32 mtu, bool v6);
 int syndef_route_stack(struct net *net, const struct syndef_flow *flow, int oif, u32 mark,
 		       struct syndef_route *route);
-int syndef_route_find(const struct syndef_ctx *ctx, const struct syndef_origin *origin,
+int syndef_route_back(const struct syndef_ctx *ctx, const struct syndef_origin *origin,
 		      bool need_dst, struct syndef_route *route);
 enum syndef_path syndef_route_ask_onward(const struct syndef_ctx *ctx);
 
-/* syndef_route_find() for a reply, unless this CPU has just done it for a like address. */
-static inline int syndef_route_back(const struct syndef_ctx *ctx, const struct syndef_origin *origin,
-				    struct syndef_route *route)
+/* The short cut that this CPU has just found for a like address, if it has. */
+static inline const struct syndef_route *syndef_route_recall(const struct syndef_ctx *ctx)
 {
-	const struct syndef_route *recent;
+	u32 generation = syndef_routes_generation(ctx->sn->net);
+	struct syndef_ways *ways = &ctx->cpu->ways;
+	const struct syndef_route *route;
+	u64 id = ctx->client;
 
-	if (likely(!(origin && origin->oif) && !syndef_ctx_bridged(ctx))) {
-		recent = syndef_spans_recall(ctx->sn->spans, &ctx->cpu->ways, ctx->sn->net,
-					     syndef_ctx_client(ctx));
-		if (recent && recent->dev == ctx->in) {
-			*route = *recent;
-			return 0;
-		}
-	}
-	return syndef_route_find(ctx, origin, false, route);
+	if (ways->latest && syndef_way_serves(ways->latest, generation, id))
+		route = &ways->latest->route;
+	else
+		route = syndef_spans_recall(ctx->sn->spans, ways, generation, id);
+	return route && route->dev == ctx->in && !syndef_ctx_bridged(ctx) ? route : NULL;
 }
 
 /* Where the packet would go if no rule interfered. An answer is kept for one jiffy. */

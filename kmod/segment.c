@@ -9,7 +9,8 @@
 #include "segment.h"
 #include "stray.h"
 
-static enum syndef_counter settle(struct syndef_ctx *ctx, enum syndef_counter reason, bool sampled)
+static __always_inline enum syndef_counter settle(struct syndef_ctx *ctx,
+						  enum syndef_counter reason, bool sampled)
 {
 	if (reason == SYNDEF_C_stray_dropped && ctx->attacked) {
 		syndef_detect(ctx, SYNDEF_STRAYS, 1);

@@ -71,14 +71,15 @@ static bool attacked(const struct syndef_service *service)
 	return service && READ_ONCE(service->cause);
 }
 
-/* Find the packet's service, and the narrowest attack that covers it. */
-void syndef_service_lookup(struct syndef_ctx *ctx)
+void syndef_service_search(struct syndef_ctx *ctx)
 {
 	struct syndef_services *table = ctx->sn->services;
 	struct syndef_service *cover;
 
 	cover = find(ctx, SYNDEF_SCOPE_SERVICE);
 	ctx->service = cover;
+	if (attacked(cover))
+		ctx->cpu->victim = cover;
 	if (!attacked(cover) && READ_ONCE(table->attacks[SYNDEF_SCOPE_ADDRESS]))
 		cover = find(ctx, SYNDEF_SCOPE_ADDRESS);
 	if (!attacked(cover))

@@ -101,7 +101,7 @@ static inline unsigned int syndef_services_attacked(const struct syndef_services
 }
 
 void syndef_services_init(struct syndef_services *table);
-void syndef_service_lookup(struct syndef_ctx *ctx);
+void syndef_service_search(struct syndef_ctx *ctx);
 struct syndef_service *syndef_service_claim(struct syndef_ctx *ctx, enum syndef_scope scope,
 					    enum syndef_claim claim);
 void syndef_service_expire(struct syndef_services *table, struct syndef_service *service);

@@ -12,26 +12,50 @@ struct survey {
 	struct syndef_spans *spans;
 };
 
+static u32 span_of(const struct syndef_spans *spans, u64 id)
+{
+	const u64 *first = spans->first;
+	unsigned long left;
+
+	for (left = READ_ONCE(spans->count); left > 1; left -= left / 2)
+		if (READ_ONCE(first[left / 2]) <= id)
+			first += left / 2;
+	return first - spans->first;
+}
+
+const struct syndef_route *syndef_spans_recall(const struct syndef_spans *spans,
+					       struct syndef_ways *ways, u32 generation, u64 id)
+{
+	const struct syndef_way *way = &ways->way[span_of(spans, id) % SYNDEF_WAYS];
+
+	if (!syndef_way_serves(way, generation, id))
+		return NULL;
+	ways->latest = way;
+	return &way->route;
+}
+
 /* @route goes through a router, and was looked up in this @generation. */
 void syndef_spans_remember(const struct syndef_spans *spans, struct syndef_ways *ways,
 			   u32 generation, u64 id, const struct syndef_route *route)
 {
 	u32 span, count;
+	u64 first, end;
 
 	if (!syndef_spans_current(spans, generation))
 		return;
-	span = syndef_span_of(spans, id);
 	count = READ_ONCE(spans->count);
+	span = span_of(spans, id);
+	first = READ_ONCE(spans->first[span]);
+	end = span + 1 < count ? READ_ONCE(spans->first[span + 1]) : 0;
 	/* A span of one IPv6 /64 may have longer prefixes inside it. */
-	if (!count || (span + 1 < count &&
-		       READ_ONCE(spans->first[span + 1]) == READ_ONCE(spans->first[span]) + 1))
-		return;
-	ways->way[span % SYNDEF_WAYS] = (struct syndef_way){ jiffies, generation, span, *route };
+	if (count && end - first > 1)
+		ways->way[span % SYNDEF_WAYS] =
+			(struct syndef_way){ jiffies, generation, first, end - first, *route };
 }
 
 static bool cut_at(struct syndef_spans *spans, u64 id)
 {
-	u32 span = syndef_span_of(spans, id), i;
+	u32 span = span_of(spans, id), i;
 
 	if (spans->first[span] == id)
 		return true;

@@ -41,7 +41,7 @@ struct syndef_route {
 	u8 ttl;
 };
 
-/* Rewritten only while its generation is out of date, and so while packets ignore it. */
+/* Rewritten only while its generation is out of date, and so while no way is made from it. */
 struct syndef_spans {
 	u32 generation;
 	u32 count;
@@ -53,9 +53,10 @@ struct syndef_ways {
 	struct syndef_way {
 		unsigned long at;
 		u32 generation;
-		u32 span;
+		u64 first, width;
 		struct syndef_route route;
 	} way[SYNDEF_WAYS];
+	const struct syndef_way *latest;
 };
 
 static inline u32 syndef_routes_generation(const struct net *net)
@@ -69,33 +70,13 @@ static inline bool syndef_spans_current(const struct syndef_spans *spans, u32 ge
 	return smp_load_acquire(&spans->generation) == generation;
 }
 
-static inline u32 syndef_span_of(const struct syndef_spans *spans, u64 id)
+static inline bool syndef_way_serves(const struct syndef_way *way, u32 generation, u64 id)
 {
-	const u64 *first = spans->first;
-	u32 left;
-
-	for (left = READ_ONCE(spans->count); left > 1; left -= left / 2)
-		if (READ_ONCE(first[left / 2]) <= id)
-			first += left / 2;
-	return first - spans->first;
+	return id - way->first < way->width && way->at == jiffies && way->generation == generation;
 }
 
-static inline const struct syndef_route *syndef_spans_recall(const struct syndef_spans *spans,
-							     const struct syndef_ways *ways,
-							     const struct net *net, u64 id)
-{
-	u32 generation = syndef_routes_generation(net), span;
-	const struct syndef_way *way;
-
-	if (!syndef_spans_current(spans, generation))
-		return NULL;
-	span = syndef_span_of(spans, id);
-	way = &ways->way[span % SYNDEF_WAYS];
-	if (way->at != jiffies || way->generation != generation || way->span != span)
-		return NULL;
-	return &way->route;
-}
-
+const struct syndef_route *syndef_spans_recall(const struct syndef_spans *spans,
+					       struct syndef_ways *ways, u32 generation, u64 id);
 void syndef_spans_remember(const struct syndef_spans *spans, struct syndef_ways *ways,
 			   u32 generation, u64 id, const struct syndef_route *route);
 void syndef_spans_survey(struct syndef_spans *spans, struct net *net);

@@ -8,14 +8,22 @@
 
 #define AUDITS_A_SECOND	20
 
+#if IS_ENABLED(CONFIG_IP_VS)
+static noinline bool has_services(const struct netns_ipvs *ipvs)
+{
+	int enabled;
+
+	/* Nothing that we can hold stops its module from freeing this as it unloads. */
+	return !get_kernel_nofault(enabled, &ipvs->enable) && enabled;
+}
+#endif
+
 static bool ipvs_enabled(const struct net *net)
 {
 #if IS_ENABLED(CONFIG_IP_VS)
 	const struct netns_ipvs *ipvs = READ_ONCE(net->ipvs);
-	int enabled;
 
-	/* Nothing that we can hold stops its module from freeing this as it unloads. */
-	return ipvs && !get_kernel_nofault(enabled, &ipvs->enable) && enabled;
+	return ipvs && has_services(ipvs);
 #else
 	return false;
 #endif
@@ -37,7 +45,8 @@ enum syndef_counter syndef_stray_classify(struct syndef_ctx *ctx)
 	struct syndef_net *sn = ctx->sn;
 	enum syndef_tracked tracked;
 
-	if (syndef_route_guess(ctx) != SYNDEF_PATH_LOCAL || syndef_strays_unsure(sn))
+	if (syndef_route_guess(ctx) != SYNDEF_PATH_LOCAL || ipvs_enabled(sn->net) ||
+	    READ_ONCE(sn->strays_hidden))
 		return SYNDEF_C_stray_unsure;
 	if (!syndef_ctx_other_hooks(ctx))
 		return SYNDEF_C_stray_dropped;

@@ -4,17 +4,15 @@
  * of the unproven budget. Whatever goes wrong with a challenge ends in the
  * retransmit test, so that nobody is locked out for good.
  */
-#include <linux/netfilter_bridge.h>
-
 #include "challenge.h"
-#include "compat/kernel.h"
 #include "detect.h"
+#include "limit.h"
 #include "listener.h"
-#include "scout.h"
+#include "plan.h"
+#include "retransmit.h"
 #include "syn.h"
 
 #define SHED_ANSWER_ONE_IN	128
-#define PEEK_CPUS		8
 
 /* Sources that no route lookup would refuse, or that would pass for IPv4 in our tables. */
 static bool martian(const struct syndef_flow *flow)
@@ -29,47 +27,10 @@ static bool martian(const struct syndef_flow *flow)
 	       ipv4_is_loopback(v4);
 }
 
-/*
- * A multiqueue card brings a flow's SYNs to one CPU. Without one, the first
- * SYN may have gone to another, and on a small machine we go and look.
- */
-static bool seen_elsewhere(const struct syndef_ctx *ctx, u32 line, u64 bits, u64 step)
-{
-	int cpu;
-
-	if (num_online_cpus() == 1 || num_online_cpus() > PEEK_CPUS ||
-	    skb_rx_queue_recorded(ctx->skb))
-		return false;
-	for_each_online_cpu(cpu)
-		if (cpu != smp_processor_id() &&
-		    syndef_retry_test(&per_cpu_ptr(ctx->sn->cpu, cpu)->retries[line], bits, step))
-			return true;
-	return false;
-}
-
-/* Also remembers this SYN, for the next time. */
-static bool retransmitted(struct syndef_ctx *ctx, struct syndef_syn *syn)
-{
-	u64 hash, bits, step;
-	u32 line;
-
-	if (syn->asked || ctx->explain)
-		return syn->retransmitted;
-	hash = syndef_ctx_hash(ctx) + ctx->pkt.seq * ctx->sn->key.mix[0];
-	line = reciprocal_scale(hash, ctx->sn->retry_lines);
-	bits = syndef_retry_bits(hash);
-	step = get_jiffies_64() / (HZ / SYNDEF_RETRY_HZ);
-	syn->asked = true;
-	syn->retransmitted = syndef_retry_test(&ctx->cpu->retries[line], bits, step) ||
-			     seen_elsewhere(ctx, line, bits, step);
-	syndef_retry_add(&ctx->cpu->retries[line], bits, step);
-	return syn->retransmitted;
-}
-
 /* Half of the burst is kept for retransmissions, so that first tries cannot starve them. */
 static bool take_unproven(struct syndef_ctx *ctx, struct syndef_syn *syn)
 {
-	u64 burst = retransmitted(ctx, syn) ? SYNDEF_BURST : SYNDEF_BURST / 2;
+	u64 burst = syndef_retransmitted(ctx, syn) ? SYNDEF_BURST : SYNDEF_BURST / 2;
 	struct syndef_budget *budget = &ctx->cover->unproven;
 	u32 rate = syndef_knob(ctx->sn, unproven_limit);
 
@@ -85,7 +46,7 @@ static enum syndef_counter pass_unproven(struct syndef_ctx *ctx, struct syndef_s
 
 static bool pass_retransmitted(struct syndef_ctx *ctx, struct syndef_syn *syn)
 {
-	if (!retransmitted(ctx, syn) || !take_unproven(ctx, syn))
+	if (!syndef_retransmitted(ctx, syn) || !take_unproven(ctx, syn))
 		return false;
 	/* One client, two SYNs: settle the first, or clients would keep the attack going. */
 	syndef_detect(ctx, SYNDEF_DONE, 1);
@@ -105,88 +66,8 @@ static bool shed(struct syndef_ctx *ctx, struct syndef_syn *syn)
 {
 	return syndef_knob(ctx->sn, shed) &&
 	       syndef_shed_match(&ctx->cover->shed, &ctx->pkt, syn->opt.layout) &&
-	       !retransmitted(ctx, syn) &&
+	       !syndef_retransmitted(ctx, syn) &&
 	       (ctx->explain || ++ctx->cpu->shed_count % SHED_ANSWER_ONE_IN);
-}
-
-static enum syndef_path locate(struct syndef_ctx *ctx, struct syndef_syn *syn)
-{
-	enum syndef_path path;
-
-	syn->gateway = syndef_gateway_find(&ctx->sn->gateways, &ctx->pkt.flow);
-	if (syn->gateway) {
-		if (syndef_gateway_stale(syn->gateway))
-			return SYNDEF_PATH_STALE_KEYS;
-		syn->remote = syndef_gateway_listener(syn->gateway, ctx->pkt.flow.dport);
-		return syn->remote ? SYNDEF_PATH_GATEWAY : SYNDEF_PATH_CLOSED;
-	}
-
-	path = syndef_scout(ctx);
-	if (path == SYNDEF_PATH_LOCAL) {
-		syn->listener = syndef_portrait_get(ctx);
-		if (syn->listener)
-			return READ_ONCE(ctx->sn->net->ipv4.sysctl_tcp_syncookies) ?
-			       path : SYNDEF_PATH_NO_SYNCOOKIES;
-		path = SYNDEF_PATH_CLOSED;
-	}
-	if ((path == SYNDEF_PATH_CLOSED || path == SYNDEF_PATH_UNKNOWN) &&
-	    retransmitted(ctx, syn) && syndef_scout_translated(ctx))
-		return SYNDEF_PATH_TRANSLATED;
-	return path;
-}
-
-/* A bridge's own input chain comes after us and is not replayed. */
-static bool bridge_filters(const struct syndef_ctx *ctx)
-{
-#ifdef CONFIG_NETFILTER_FAMILY_BRIDGE
-	const struct nf_hook_entries *hooks;
-
-	if (likely(!syndef_bridge_info(ctx->skb)))
-		return false;
-	/* br_netfilter has a hook of its own there, which unlike a chain has no data. */
-	hooks = rcu_dereference(ctx->sn->net->nf.hooks_bridge[NF_BR_LOCAL_IN]);
-	return hooks && (hooks->num_hook_entries > 1 || hooks->hooks[0].priv);
-#else
-	return false;
-#endif
-}
-
-/* Whether this service can be given cookies at all. */
-static bool service_takes_cookies(const struct syndef_ctx *ctx, const struct syndef_syn *syn)
-{
-	if (!READ_ONCE(ctx->sn->guarded) && !syndef_ctx_passive(ctx))
-		return false;
-	if (ctx->path == SYNDEF_PATH_GATEWAY)
-		return !(syn->remote->flags & SYNDEF_LISTENER_NO_COOKIE) &&
-		       !READ_ONCE(syn->gateway->stateful) && !syndef_ctx_bridged(ctx);
-	return ctx->path == SYNDEF_PATH_LOCAL && (ctx->service || syndef_ctx_passive(ctx)) &&
-	       !syn->listener->filters && !bridge_filters(ctx) &&
-	       syndef_kernel_has_ts_offset(ctx->sn->net, ctx->pkt.flow.v6);
-}
-
-/* Choose the service's challenge, and leave the choice where "services" shows it. */
-static enum syndef_action choose(struct syndef_ctx *ctx, const struct syndef_syn *syn,
-				 enum syndef_action wanted)
-{
-	struct syndef_service *service = ctx->service;
-	enum syndef_action challenge = wanted;
-
-	if (ctx->path == SYNDEF_PATH_CLOSED || ctx->path == SYNDEF_PATH_UNKNOWN ||
-	    ctx->path == SYNDEF_PATH_FIREWALLED)
-		challenge = SYNDEF_ACTION_RETRANSMIT;	/* any reply would make it look open */
-	else if (wanted > SYNDEF_ACTION_COOKIE)
-		ctx->path = SYNDEF_PATH_CONFIGURED;
-	else
-		challenge = service_takes_cookies(ctx, syn) ? SYNDEF_ACTION_COOKIE :
-							      SYNDEF_ACTION_PROBE;
-
-	if (service && !ctx->explain &&
-	    unlikely(READ_ONCE(service->challenge) != challenge ||
-		     READ_ONCE(service->why) != ctx->path)) {
-		WRITE_ONCE(service->challenge, challenge);
-		WRITE_ONCE(service->why, ctx->path);
-	}
-	return challenge;
 }
 
 /* Whether a cookie would lose something that the stack keeps. */
@@ -198,6 +79,16 @@ static bool needs_stack(const struct syndef_ctx *ctx, const struct syndef_syn *s
 	       (syn->opt.mss && syn->opt.mss < syndef_cookie_mss(v6, 0));
 }
 
+static enum syndef_counter send(struct syndef_ctx *ctx, const struct syndef_syn *syn,
+				enum syndef_action challenge)
+{
+	const struct syndef_route *route = syndef_route_recall(ctx);
+
+	if (unlikely(!route || (syn->listener && syn->listener->origin.oif)))
+		return syndef_challenge_send(ctx, syn, challenge);
+	return syndef_challenge_send_by(ctx, syn, challenge, route);
+}
+
 static enum syndef_counter reply(struct syndef_ctx *ctx, struct syndef_syn *syn,
 				 enum syndef_action challenge)
 {
@@ -205,14 +96,13 @@ static enum syndef_counter reply(struct syndef_ctx *ctx, struct syndef_syn *syn,
 
 	/* Firewalls eat probes, and routing by marks can send any reply astray. */
 	if ((challenge == SYNDEF_ACTION_PROBE ||
-	     !syndef_route_plain(ctx->sn->net, ctx->pkt.flow.v6)) && pass_retransmitted(ctx, syn))
+	     !syndef_route_plain(ctx->sn->net, ctx->pkt.flow.v6)) &&
+	    unlikely(syndef_retransmitted(ctx, syn)) && pass_retransmitted(ctx, syn))
 		return SYNDEF_C_pass_retransmit;
 
-	reason = syndef_challenge_limit(ctx, false);
-	if (unlikely(reason == SYNDEF_C_drop_reply_limit) && retransmitted(ctx, syn))
-		reason = syndef_challenge_limit(ctx, true);
+	reason = syndef_limit_take(ctx, syn);
 	if (likely(reason == SYNDEF_UNTOUCHED))
-		reason = syndef_challenge_send(ctx, syn, challenge);
+		reason = send(ctx, syn, challenge);
 	if (unlikely(reason >= SYNDEF_CHALLENGED_END) && reason != SYNDEF_C_drop_martian &&
 	    ctx->skb && pass_retransmitted(ctx, syn))
 		return SYNDEF_C_pass_retransmit;
@@ -222,10 +112,8 @@ static enum syndef_counter reply(struct syndef_ctx *ctx, struct syndef_syn *syn,
 static enum syndef_counter challenge(struct syndef_ctx *ctx, struct syndef_syn *syn,
 				     enum syndef_action wanted)
 {
-	enum syndef_action action;
+	enum syndef_action action = syndef_plan(ctx, syn, wanted);
 
-	ctx->path = locate(ctx, syn);
-	action = choose(ctx, syn, wanted);
 	if (ctx->path == SYNDEF_PATH_FIREWALLED)
 		return pass_retransmitted(ctx, syn) ? SYNDEF_C_pass_retransmit :
 						      SYNDEF_C_drop_firewall;
@@ -239,7 +127,7 @@ static enum syndef_counter challenge(struct syndef_ctx *ctx, struct syndef_syn *
 		return SYNDEF_C_drop_signature;
 
 	if (action == SYNDEF_ACTION_RETRANSMIT || unlikely(syn->opt.has & SYNDEF_OPT_BROKEN)) {
-		if (!retransmitted(ctx, syn))
+		if (!syndef_retransmitted(ctx, syn))
 			return SYNDEF_C_challenge_retransmit;
 		return pass_retransmitted(ctx, syn) ? SYNDEF_C_pass_retransmit :
 						      SYNDEF_C_drop_unproven_limit;
@@ -269,8 +157,9 @@ static enum syndef_counter mitigate(struct syndef_ctx *ctx, enum syndef_action w
 
 	if (unlikely(martian(&pkt->flow)))
 		return SYNDEF_C_drop_martian;
-	standing = syndef_known_take(&sn->known, syndef_ctx_client(ctx), syndef_seconds(),
-				     !ctx->explain);
+	ctx->client = syndef_ctx_client(ctx);
+	ctx->second = syndef_seconds();
+	standing = syndef_known_take(&sn->known, ctx->client, ctx->second, !ctx->explain);
 	if (answered_probe(ctx))
 		return SYNDEF_C_pass_proven;
 	if (standing == SYNDEF_TRUSTED)
@@ -297,6 +186,7 @@ static enum syndef_counter judge(struct syndef_ctx *ctx)
 {
 	enum syndef_action action = syndef_ctx_policy(ctx);
 	enum syndef_counter reason;
+	bool sampled;
 
 	if (action == SYNDEF_ACTION_PASS)
 		return SYNDEF_C_pass_policy;
@@ -308,12 +198,13 @@ static enum syndef_counter judge(struct syndef_ctx *ctx)
 		syndef_detect(ctx, SYNDEF_SYNS, 1);
 	if (!ctx->cover)
 		return SYNDEF_C_pass_idle;
-	if (ctx->explain || likely(ctx->cpu->sample_countdown--))
-		return mitigate(ctx, action);
 
-	syndef_sample_take(ctx);
+	sampled = !ctx->explain && unlikely(!ctx->cpu->sample_countdown--);
+	if (sampled)
+		syndef_sample_take(ctx);
 	reason = mitigate(ctx, action);
-	syndef_sample_finish(ctx, reason);
+	if (sampled)
+		syndef_sample_finish(ctx, reason);
 	return reason;
 }
 

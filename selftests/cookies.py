@@ -9,9 +9,9 @@ from socket import IPPROTO_TCP, SO_RCVBUF, SOL_SOCKET
 from lib import module
 from lib.harness import both, eq, field, ge, lt, main, raises, true, wait_for
 from lib.packets import ACK, NOP, SYN
-from lib.world import EVERY_OPTION, V4, echoes, for_both, tcp_info
+from lib.world import EVERY_OPTION, V4, echoes, for_both, md5_key, tcp_info
 
-SO_RCVBUFFORCE, TCP_MD5SIG, TCP_FASTOPEN_CONNECT, MPTCP, ECN = 33, 14, 30, 262, 8
+SO_RCVBUFFORCE, TCP_FASTOPEN_CONNECT, MPTCP, ECN = 33, 30, 262, 8
 
 
 def cookies_for_all(w):
@@ -112,12 +112,6 @@ def no_cookie_while_the_accept_queue_is_full(w):
     eq(w.server.stats()["drop_accept_queue"], int(w.on))
     listener.accept()[0].close()
     w.connect()
-
-
-def md5_key(peer):
-    mapped = peer if ":" in peer else "::ffff:" + peer
-    address = struct.pack("H6x16s", socket.AF_INET6, socket.inet_pton(socket.AF_INET6, mapped))
-    return IPPROTO_TCP, TCP_MD5SIG, struct.pack("128sxxH4x80s", address, 6, b"secret")
 
 
 @field

@@ -8,28 +8,7 @@ u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 mss)
 		    __cookie_v4_init_sequence(ip, tcp, &mss);
 }
 
-/* The rest is the secret offset that a listener adds to its timestamps. */
-#ifdef SYNDEF_HAVE_SEQ_AND_TS_OFF
-
-bool syndef_kernel_has_ts_offset(const struct net *net, bool v6)
-{
-	return true;
-}
-
-u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow)
-{
-	if (flow->v6)
-		return secure_tcpv6_seq_and_ts_off(net, flow->daddr.word, flow->saddr.word,
-						   flow->dport, flow->sport).ts_off;
-	return secure_tcp_seq_and_ts_off(net, flow->daddr.word[3], flow->saddr.word[3],
-					 flow->dport, flow->sport).ts_off;
-}
-
-void __init syndef_kernel_init(void)
-{
-}
-
-#else
+#ifndef SYNDEF_HAVE_SEQ_AND_TS_OFF
 
 /* These kernels export only the IPv6 function, but both use one key. */
 static const siphash_key_t *ts_key __ro_after_init;

@@ -51,8 +51,29 @@ static inline u64 syndef_kernel_tcp_clock_ms(void)
 	return tcp_clock_ns() / NSEC_PER_MSEC;
 }
 
+/* The secret offset that a listener adds to its timestamps. */
+#ifdef SYNDEF_HAVE_SEQ_AND_TS_OFF
+static inline bool syndef_kernel_has_ts_offset(const struct net *net, bool v6)
+{
+	return true;
+}
+
+static inline u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow)
+{
+	if (flow->v6)
+		return secure_tcpv6_seq_and_ts_off(net, flow->daddr.word, flow->saddr.word,
+						   flow->dport, flow->sport).ts_off;
+	return secure_tcp_seq_and_ts_off(net, flow->daddr.word[3], flow->saddr.word[3],
+					 flow->dport, flow->sport).ts_off;
+}
+
+static inline void syndef_kernel_init(void)
+{
+}
+#else
 bool syndef_kernel_has_ts_offset(const struct net *net, bool v6);
 u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow);
 void syndef_kernel_init(void);
+#endif
 
 #endif /* _SYNDEF_COMPAT_KERNEL_H */

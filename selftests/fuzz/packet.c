@@ -10,10 +10,12 @@ static void try(const u8 *data, u32 at_hand, u32 len, bool v6, enum syndef_kind 
 	u8 *ip = memcpy(malloc(at_hand ?: 1), data, at_hand);
 	const u8 *glanced = syndef_packet_glance(v6, ip, at_hand);
 	char text[SYNDEF_LAYOUT_TEXT];
-	struct syndef_options opt;
-	struct syndef_packet pkt;
+	struct syndef_packet pkt = {}, quick = {};
 	enum syndef_kind kind = syndef_packet_parse(&pkt, v6, ip, at_hand, len);
+	struct syndef_options opt, slow;
 
+	if (syndef_packet_parse_plain(&quick, v6, ip, at_hand, len))
+		assert(kind == SYNDEF_KIND_TCP && !memcmp(&quick, &pkt, sizeof(pkt)));
 	if (kind == SYNDEF_KIND_SHORT) {
 		/* The hook's pull must make progress. */
 		assert(min(len, pkt.thoff + SYNDEF_PULL) > at_hand);
@@ -24,6 +26,8 @@ static void try(const u8 *data, u32 at_hand, u32 len, bool v6, enum syndef_kind 
 	if (kind == SYNDEF_KIND_TCP) {
 		assert(pkt.thoff + pkt.thlen <= at_hand && (!glanced || glanced == ip + pkt.thoff));
 		syndef_options_parse(&opt, ip + pkt.thoff, pkt.thlen);
+		parse_any(&slow, ip + pkt.thoff, pkt.thlen);
+		assert(!memcmp(&opt, &slow, offsetof(struct syndef_options, has) + 1));
 		syndef_layout_format(text, opt.layout);
 		assert(opt.wscale <= 14);
 	} else {

@@ -71,6 +71,13 @@ def tcp_info(sock):
     return TcpInfo(info[5], info[6] & 15, info[6] >> 4, struct.unpack_from("I", info, 16)[0])
 
 
+def md5_key(peer):
+    """The socket option TCP_MD5SIG."""
+    mapped = peer if ":" in peer else "::ffff:" + peer
+    address = struct.pack("H6x16s", socket.AF_INET6, socket.inet_pton(socket.AF_INET6, mapped))
+    return socket.IPPROTO_TCP, 14, struct.pack("128sxxH4x80s", address, 6, b"secret")
+
+
 def echoes(sock, data=b"ping"):
     """Whether a connection to an echo server works."""
     try:

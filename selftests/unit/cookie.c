@@ -5,7 +5,7 @@
 #include "cookie.c"
 #include "support.h"
 
-/* Any keyed hash will do here. */
+/* Any keyed hash will do for IPv6. */
 u64 siphash(const void *data, size_t len, const siphash_key_t *key)
 {
 	u64 state = key->key[0];
@@ -37,6 +37,17 @@ TEST(a_cookie_is_good_for_two_minutes_and_one_flow)
 		ack.flow.sport ^= 1;
 		ASSERT_EQ(0, syndef_cookie_check(&keys, &ack, minute));
 	}
+}
+
+/* The key and the message are both the bytes 0 to 15, as in SipHash's own test vectors. */
+TEST(the_hash_is_siphash)
+{
+	const siphash_key_t key = { { 0x0706050403020100, 0x0f0e0d0c0b0a0908 } };
+	struct syndef_hash h = syndef_hash_begin(&key);
+
+	syndef_hash_add(&h, key.key[0], true);
+	syndef_hash_add(&h, key.key[1], true);
+	ASSERT_EQ(0x3f2acc7f57c29bdb, syndef_hash_end(&h, 0, 16, true));
 }
 
 TEST(the_mss_never_grows)

@@ -99,6 +99,21 @@ TEST(no_chain_is_too_long_to_follow)
 	ASSERT_EQ(SYNDEF_KIND_TAIL, syndef_packet_parse(&pkt, true, buf, LEN, LEN));
 }
 
+TEST(the_usual_options_are_read_as_any_others)
+{
+	for (int round = 0; round < 50000; round++) {
+		u8 tcp[40] = { [20] = 2, 4, 5, 180, 4, 2, 8, 10, [36] = 1, 3, 3, 7 };
+		struct syndef_options quick, slow;
+
+		random_fill(tcp + 28, 8);
+		for (int changes = random_below(3); changes; changes--)
+			tcp[20 + random_below(20)] = random_below(2) ? random_u64() : 0;
+		syndef_options_parse(&quick, tcp, sizeof(tcp));
+		parse_any(&slow, tcp, sizeof(tcp));
+		ASSERT_EQ(0, memcmp(&quick, &slow, offsetof(struct syndef_options, has) + 1));
+	}
+}
+
 TEST(layouts_have_names)
 {
 	u8 tcp[60] = { [20] = 2, 4, 5, 180, 1, 30, 3, 0x10, 19, 2, 0 };

@@ -69,7 +69,9 @@ TEST(a_syn_is_recognised_from_one_second_to_three)
 			seen[i] <<= lag;
 		step += lag;
 		seen[who] |= 1;
-		syndef_retry_add(&line, BIT_ULL(who), step);
+		bool seen = syndef_retry_test(&line, BIT_ULL(who), step);
+
+		ASSERT_EQ(seen, syndef_retry_add(&line, BIT_ULL(who), step));
 	}
 }
 
@@ -85,8 +87,7 @@ static double mistaken(u32 rate)
 			u64 hash = random_u64();
 			struct syndef_retry_line *line = &lines[(u32)hash % LINES_A_MIB];
 
-			wrong += syndef_retry_test(line, syndef_retry_bits(hash), step);
-			syndef_retry_add(line, syndef_retry_bits(hash), step);
+			wrong += syndef_retry_add(line, syndef_retry_bits(hash), step);
 		}
 	}
 	free(lines);
