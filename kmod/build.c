@@ -10,11 +10,11 @@
 #define IP4_DONT_FRAG	0x00004000
 #define IP6_VERSION	0x60000000
 
-#define OPT_MSS		0x02040000
-#define OPT_SACK_TS	0x0402080a
-#define OPT_NOPS_TS	0x0101080a
-#define OPT_NOPS_SACK	0x01010402
-#define OPT_NOP_WSCALE	0x01030300
+#define WORD_MSS	0x02040000
+#define WORD_SACK_TS	0x0402080a
+#define WORD_NOPS_TS	0x0101080a
+#define WORD_NOPS_SACK	0x01010402
+#define WORD_NOP_WSCALE	0x01030300
 
 struct cursor {
 	u8 *at;
@@ -58,16 +58,16 @@ static __always_inline void put_options(struct cursor *c, const struct syndef_se
 	u8 has = seg->has;
 
 	if (has & SYNDEF_OPT_MSS)
-		put(c, OPT_MSS | seg->mss);
+		put(c, WORD_MSS | seg->mss);
 	if (has & SYNDEF_OPT_TIMESTAMP) {
-		put(c, has & SYNDEF_OPT_SACK ? OPT_SACK_TS : OPT_NOPS_TS);
+		put(c, has & SYNDEF_OPT_SACK ? WORD_SACK_TS : WORD_NOPS_TS);
 		put(c, seg->tsval);
 		put(c, seg->tsecr);
 	} else if (has & SYNDEF_OPT_SACK) {
-		put(c, OPT_NOPS_SACK);
+		put(c, WORD_NOPS_SACK);
 	}
 	if (has & SYNDEF_OPT_WSCALE)
-		put(c, OPT_NOP_WSCALE | seg->wscale);
+		put(c, WORD_NOP_WSCALE | seg->wscale);
 }
 
 static __always_inline u32 build(u8 *buf, const struct syndef_flow *flow, bool v6, bool back,

@@ -56,7 +56,7 @@ fuzz: $(FUZZERS)
 lint: setup
 	tools/lint
 
-mutants: helpers $(UNITS)
+mutants: setup
 	selftests/mutants/run $(T)
 
 bench: helpers

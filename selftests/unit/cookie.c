@@ -2,7 +2,7 @@
 /* Cookie arithmetic. That it is also the kernel's is shown in the guests. */
 #include <kselftest_harness.h>
 
-#include "cookie.c"
+#include "../../kmod/cookie.c"
 #include "support.h"
 
 /* Any keyed hash will do for IPv6. */

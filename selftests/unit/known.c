@@ -4,7 +4,7 @@
 
 #include "support.h"
 
-#include "known.c"
+#include "../../kmod/known.c"
 
 #define CLIENTS	64
 

@@ -2,7 +2,7 @@
 /* Building and parsing, against each other and against a naive checksum. */
 #include <kselftest_harness.h>
 
-#include "build.c"
+#include "../../kmod/build.c"
 #include "../../kmod/packet.c"
 #include "support.h"
 

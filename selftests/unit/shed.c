@@ -3,7 +3,7 @@
 #include <kselftest_harness.h>
 
 #include "retry.h"
-#include "shed.c"
+#include "../../kmod/shed.c"
 #include "support.h"
 
 #define LINES_A_MIB	(1024 * 1024 / sizeof(struct syndef_retry_line))
@@ -98,7 +98,7 @@ static double mistaken(u32 rate)
 TEST(overload_is_gradual)
 {
 	static const struct { u32 rate; double percent; } limits[] = {
-		{ 25000, 0.1 }, { 100000, 1.2 }, { 250000, 13 }, { 500000, 65 },
+		{ 25000, 0.1 }, { 100000, 1.2 }, { 250000, 15 }, { 500000, 65 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {

@@ -10,6 +10,12 @@
 #define xchg(p, value)		__atomic_exchange_n(p, value, __ATOMIC_SEQ_CST)
 #define cmpxchg(p, old, value)	__sync_val_compare_and_swap(p, old, value)
 
+/* The same numbers in every run. Unseeded, the first few would be nearly zero. */
+static void __attribute__((__constructor__)) random_seed(void)
+{
+	srand48(1);
+}
+
 static inline u64 random_u64(void)
 {
 	return (u64)mrand48() << 32 ^ (u32)mrand48();

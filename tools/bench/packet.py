@@ -24,6 +24,7 @@ def local_probe(w: World) -> None:
 def shedding(w: World) -> None:
     """Default settings."""
     w.listen()
+    w.server.sysctl("ipv4/tcp_synack_retries", 0)  # resent SYN-ACKs would count as answers
     w.flood(count=200_000)
 
 
