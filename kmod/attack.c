@@ -30,7 +30,7 @@ bool syndef_attack_start(struct syndef_ctx *ctx, enum syndef_scope scope, enum s
 
 	spin_lock(&table->lock);
 	if (service->life == SYNDEF_LISTED && !service->cause) {
-		service->started = jiffies;
+		WRITE_ONCE(service->started, jiffies);
 		service->hot_at = service->started;
 		service->interval_at = service->started;
 		service->total = *load;

@@ -113,7 +113,7 @@ static bool afford(const struct syndef_ctx *ctx, struct syndef_budget *budget)
 {
 	u32 rate = syndef_knob(ctx->sn, unproven_limit);
 
-	if (ctx->attacked && time_before(jiffies, data_race(ctx->cover->started) + LEARN_TIME))
+	if (ctx->attacked && time_before(jiffies, READ_ONCE(ctx->cover->started) + LEARN_TIME))
 		rate *= LEARN_FACTOR;
 	return syndef_budget_take(budget, rate, 1, SYNDEF_BURST);
 }

@@ -127,6 +127,7 @@ bool syndef_listener_signs(const struct sock *sk, const struct syndef_flow *flow
 /* Such a listener judges or keeps the SYN itself, so a cookie would go behind its back. */
 bool syndef_listener_filters(const struct sock *sk)
 {
+	/* A bit field; if it is being set, either answer will do. */
 	return rcu_access_pointer(sk->sk_filter) || data_race(!!tcp_sk(sk)->save_syn);
 }
 
@@ -138,6 +139,7 @@ void syndef_listener_offer(const struct sock *sk, union syndef_terms terms, u16 
 	u32 clamp = READ_ONCE(tcp_sk(sk)->window_clamp) ?: terms.window;
 	u32 space = max(tcp_full_space(sk), 0), window, mss;
 
+	/* The stack reads this without the lock too. */
 	if (data_race(sk->sk_userlocks) & SOCK_RCVBUF_LOCK)
 		clamp = min_not_zero(clamp, space);
 	offer->wscale = syndef_cookie_wscale(space, clamp,
@@ -170,8 +172,8 @@ void syndef_listener_origin(const struct sock *sk, const struct syndef_ctx *ctx,
 	int ttl, tos;
 
 	if (v6) {
-		ttl = data_race(inet6_sk(sk)->hop_limit);
-		tos = data_race(inet6_sk(sk)->tclass);
+		ttl = data_race(inet6_sk(sk)->hop_limit); /* a bit field in 6.1 */
+		tos = READ_ONCE(inet6_sk(sk)->tclass);
 	} else {
 		ttl = READ_ONCE(inet_sk(sk)->uc_ttl);
 		tos = READ_ONCE(inet_sk(sk)->tos);

@@ -17,8 +17,8 @@ enum syndef_action syndef_plan_make(struct syndef_ctx *ctx, struct syndef_syn *s
 static inline bool syndef_plan_fits(const struct syndef_plan *plan, const struct syndef_ctx *ctx,
 				    enum syndef_action wanted)
 {
-	return plan->service == ctx->service && plan->at == jiffies && plan->in == ctx->in &&
-	       plan->wanted == wanted;
+	return plan->service == ctx->service && syndef_this_jiffy(plan->at) &&
+	       plan->in == ctx->in && plan->wanted == wanted;
 }
 
 /* Also sets the path in @ctx, and the listener or gateway in @syn. */

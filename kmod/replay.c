@@ -74,7 +74,8 @@ static enum syndef_path route_in(struct sk_buff *skb, bool v6)
 		skb_dst_drop(skb);
 	if (!skb_valid_dst(skb) &&
 	    (v6 ? ipv6_stub->ipv6_route_input(skb) :
-		  ip_route_input_noref(skb, iph->daddr, iph->saddr, iph->tos, skb->dev)))
+		  ip_route_input_noref(skb, iph->daddr, iph->saddr,
+				       inet_dsfield_to_dscp(iph->tos), skb->dev)))
 		return SYNDEF_PATH_FIREWALLED;
 	if (skb_dst(skb)->error)
 		return SYNDEF_PATH_FIREWALLED;

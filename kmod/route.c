@@ -69,7 +69,7 @@ static noinline bool find_hop6(struct net *net, const struct syndef_flow *flow, 
 
 	if (ipv6_stub->fib6_lookup(net, 0, &fl, &res, RT6_LOOKUP_F_HAS_SADDR) ||
 	    res.f6i == net->ipv6.fib6_null_entry || res.fib6_type != RTN_UNICAST ||
-	    data_race(res.f6i->fib6_nsiblings) ||
+	    READ_ONCE(res.f6i->fib6_nsiblings) ||
 	    (res.f6i->nh && nexthop_is_multipath(res.f6i->nh)))
 		return false;
 	*hop = (struct hop){ &res.nh->nh_common, res.f6i->fib6_metrics->metrics };
@@ -217,7 +217,7 @@ static bool source_allowed(const struct syndef_ctx *ctx, const struct syndef_rou
 	if (!idev || IN_DEV_RPFILTER(idev) != 1)
 		return true;
 	if (ip_route_input_noref(ctx->skb, flow->daddr.word[3], flow->saddr.word[3],
-				 ip_hdr(ctx->skb)->tos, ctx->in) == -EXDEV)
+				 inet_dsfield_to_dscp(ip_hdr(ctx->skb)->tos), ctx->in) == -EXDEV)
 		return false;
 	skb_dst_drop(ctx->skb);
 	return true;

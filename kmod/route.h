@@ -33,9 +33,10 @@ static inline union syndef_addr syndef_stranger(bool v6)
 static inline bool syndef_route_plain(const struct net *net, bool v6)
 {
 #ifdef CONFIG_XFRM
-	if (data_race(net->xfrm.policy_count[XFRM_POLICY_OUT]))
+	if (READ_ONCE(net->xfrm.policy_count[XFRM_POLICY_OUT]))
 		return false;
 #endif
+	/* As in fib_lookup(), a rule that is being added may be missed. */
 	return v6 ? !data_race(fib6_has_custom_rules(net)) : !data_race(fib4_has_custom_rules(net));
 }
 
@@ -70,7 +71,7 @@ static inline enum syndef_path syndef_route_guess(struct syndef_ctx *ctx)
 
 	if (syndef_ctx_bridged(ctx))
 		return SYNDEF_PATH_BRIDGED;
-	if (unlikely(last->at != jiffies || last->ifindex != ifindex ||
+	if (unlikely(!syndef_this_jiffy(last->at) || last->ifindex != ifindex ||
 		     !syndef_addr_equal(&last->addr, &ctx->pkt.flow.daddr))) {
 		last->addr = ctx->pkt.flow.daddr;
 		last->at = jiffies;

@@ -41,6 +41,7 @@ bool syndef_sample_read(const struct syndef_samples *samples, u32 n, struct synd
 	/* Pairs with syndef_sample_finish(). */
 	if (smp_load_acquire(&samples->taken) - n - 1 >= SYNDEF_SAMPLES)
 		return false;
+	/* A torn copy is noticed below. */
 	data_race(memcpy(copy, &samples->ring[n % SYNDEF_SAMPLES], sizeof(*copy)));
 	smp_rmb(); /* pairs with syndef_sample_take() */
 	return READ_ONCE(samples->begun) - n <= SYNDEF_SAMPLES && copy->signature.shape.word;

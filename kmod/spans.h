@@ -59,6 +59,11 @@ struct syndef_ways {
 	const struct syndef_way *latest;
 };
 
+static inline bool syndef_this_jiffy(unsigned long stamp)
+{
+	return !(jiffies - stamp);
+}
+
 static inline u32 syndef_routes_generation(const struct net *net)
 {
 	return rt_genid_ipv4(net) + rt_genid_ipv6(net);
@@ -72,7 +77,8 @@ static inline bool syndef_spans_current(const struct syndef_spans *spans, u32 ge
 
 static inline bool syndef_way_serves(const struct syndef_way *way, u32 generation, u64 id)
 {
-	return id - way->first < way->width && way->at == jiffies && way->generation == generation;
+	return id - way->first < way->width && syndef_this_jiffy(way->at) &&
+	       way->generation == generation;
 }
 
 const struct syndef_route *syndef_spans_recall(const struct syndef_spans *spans,

@@ -20,15 +20,21 @@ static bool from_known_client(const struct syndef_net *sn, const struct sock *sk
 	return syndef_known_find(&sn->known, syndef_client_id(&addr, v6), syndef_seconds());
 }
 
+/* Down to half, or clients would have to come one at a time. */
+static bool needs_room(const struct net *net, const struct sock *listener)
+{
+	return inet_csk_reqsk_queue_len(listener) > syndef_queue_limit(net, listener) / 2;
+}
+
 /* Return true if it should go, but has not yet missed its first timeout. */
 static bool consider(const struct syndef_net *sn, struct sock *sk)
 {
 	const struct request_sock *req = inet_reqsk(sk);
 
 	if (sk->sk_state != TCP_NEW_SYN_RECV || !net_eq(sock_net(sk), sn->net) ||
-	    !syndef_crowded(sn->net, req->rsk_listener) || from_known_client(sn, sk))
+	    !needs_room(sn->net, req->rsk_listener) || from_known_client(sn, sk))
 		return false;
-	if (!data_race(+req->num_timeout))
+	if (!data_race(+req->num_timeout)) /* a bit field that only grows */
 		return true;
 	tcp_abort(sk, ETIMEDOUT);
 	return false;

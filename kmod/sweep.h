@@ -7,20 +7,21 @@
 
 #include "context.h"
 
-/* Whether a SYN that we pass would get a cookie from the stack, or with those off, nothing. */
-static inline bool syndef_crowded(const struct net *net, const struct sock *listener)
+/* From this many on, a SYN that we pass gets a cookie from the stack, or with those off, nothing. */
+static inline int syndef_queue_limit(const struct net *net, const struct sock *listener)
 {
-	if (unlikely(!READ_ONCE(net->ipv4.sysctl_tcp_syncookies)) &&
-	    inet_csk_reqsk_queue_len(listener) > READ_ONCE(net->ipv4.sysctl_max_syn_backlog) / 4 * 3)
-		return true;
-	return inet_csk_reqsk_queue_is_full(listener);
+	int limit = min_t(u32, READ_ONCE(listener->sk_max_ack_backlog), INT_MAX);
+
+	if (READ_ONCE(net->ipv4.sysctl_tcp_syncookies))
+		return limit;
+	return min(limit, READ_ONCE(net->ipv4.sysctl_max_syn_backlog) / 4 * 3);
 }
 
 static inline void syndef_sweep_if_crowded(const struct syndef_ctx *ctx,
 					   const struct sock *listener)
 {
-	if (unlikely(syndef_crowded(ctx->sn->net, listener)) && !syndef_ctx_passive(ctx) &&
-	    !READ_ONCE(ctx->sn->sweep_wanted))
+	if (inet_csk_reqsk_queue_len(listener) >= max(syndef_queue_limit(ctx->sn->net, listener), 1) &&
+	    !syndef_ctx_passive(ctx) && !READ_ONCE(ctx->sn->sweep_wanted))
 		WRITE_ONCE(ctx->sn->sweep_wanted, true);
 }
 

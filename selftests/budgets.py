@@ -21,7 +21,9 @@ def within_budget(w, name, port, stack):
     flood = w.start_flood(*kind.samples, rate=1000, **kind.options)
     wait_for(lambda: (w.server.stats() - before)["syn_seen"] > 900, name)
     reached = stack.snmp()["InSegs"] - segments
-    lt(reached, BUDGET * (time.monotonic() - started + 1) + 17, name)
+    # A live address answers probes, which renews its 16 passes; and it resets each SYN-ACK.
+    rate = BUDGET + 2 * 16 * (name == "forged known address")
+    lt(reached, rate * (time.monotonic() - started + 1) + 17, name)
     eq(w.served(30, port=port, options=EVERY_OPTION, seconds=20), 30, name)
     flood.stop()
     ge((w.server.stats() - before)[kind.counters[stack is not w.server]], 1, name)
@@ -60,7 +62,8 @@ def poor_reflector(w):
     w.server.set(mode="always", reply_limit=6400, shed=0)
     w.serve()
     wire, victim = w.wire(), w.stranger()
-    w.outside.nft("table inet t { chain out { type filter hook output priority 0; tcp flags rst drop; }; }")
+    w.outside.nft("""table inet t { chain out { type filter hook output priority 0
+        tcp flags rst drop; }; }""")
     flood = w.flood(w.syn(src=victim), source_bits=0, count=1000)
     replies = Counter((p.dport, p.ack) for p in wire.receive())
     if not w.on:

@@ -25,7 +25,8 @@ def behind_nat(w):
     )
     home.ip(f"link set home up\naddr add {far}/{w.f.length} dev home\nroute add default via {near}")
     w.outside.nft("""table inet home {
-        chain post { type nat hook postrouting priority srcnat; oifname wan0 iifname home masquerade; }
+        chain post { type nat hook postrouting priority srcnat
+            oifname wan0 iifname home masquerade; }
         chain on { type filter hook forward priority 0; ct state invalid drop; }
     }""")
     w.settle(home, w.f.server)

@@ -3,7 +3,6 @@
 """Cookies that the kernel accepts, with what the listener would have chosen."""
 
 import socket
-import struct
 from socket import IPPROTO_TCP, SO_RCVBUF, SOL_SOCKET
 
 from lib import module

@@ -65,7 +65,8 @@ def strict_firewall_and_tiny_conntrack(w):
             limit.write("256\n")
             sock = w.connect()
             flood = w.start_flood(w.syn(options=b""), rate=1000)
-            eq(w.served(50, options=EVERY_OPTION * w.on), 50)
+            # The control's table is full, and it loses some clients.
+            ge(w.served(50, options=EVERY_OPTION * w.on, seconds=10 if w.on else 2), 50 * w.on)
             true(echoes(sock, bytes(100000)))
             flood.stop()
             limit.seek(0)

@@ -176,6 +176,7 @@ def transfer_survives_changes_to_the_fleet(w):
     fleet.protect()
     for gateway in fleet.gateways:
         gateway.set(mode="always")
+    w.outside.sysctl("ipv6/ip_nonlocal_bind", 1)
     argv = "iperf3", "-c", w.f.backend, "-B", w.stranger(), "-P", 4, "-b", "500K", "-l", "1K", "-J"
     client = w.outside.start(*argv, "-t", 10 * SLOW, stdout=subprocess.PIPE)
     wait_for(lambda: fleet.server.snmp()["CurrEstab"] == 5, "the streams")

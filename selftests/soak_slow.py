@@ -102,7 +102,8 @@ def soak():
     chaos.keys()
     chaos.reload()
     before, end, steps = memory_kib(), time.monotonic() + SECONDS * min(SLOW, 2), 0
-    actions = [chaos.knob] * 3 + [chaos.policy, chaos.keys, chaos.namespace, chaos.cpu, chaos.reload]
+    actions = [chaos.policy, chaos.keys, chaos.namespace, chaos.cpu, chaos.reload]
+    actions += [chaos.knob] * 3
     while time.monotonic() < end or steps < 2 * len(actions):
         actions[steps % len(actions)]()
         chaos.read()

@@ -50,10 +50,12 @@ def run(loaded: bool, floor: float) -> dict[str, str]:
         shed = measure.cost(w, *samples, warm=1000, **options).per_packet
         w.server.set(shed=0)
         answered = measure.cost(w, *samples, warm=1000, **options).per_packet
+    complete = sum(v.options & 7 == EVERY_OPTION for v in visits)
+    kept_sack = sum(v.options >> 1 & 1 for v in again)
     return {
         f"Clients connected, of {CLIENTS}": str(sum(not v.errno for v in visits)),
-        "  with SACK, scaling and timestamps": str(sum(v.options & 7 == EVERY_OPTION for v in visits)),
-        "Visits without timestamps that kept SACK, of 10": str(sum(v.options >> 1 & 1 for v in again)),
+        "  with SACK, scaling and timestamps": str(complete),
+        "Visits without timestamps that kept SACK, of 10": str(kept_sack),
         "iperf3 at 100 Mbit/s got": f"{speed / 1e6:.0f} Mbit/s",
         "Conntrack entries": f"{entries:,}",
         "Instructions a flood packet": f"{shed - floor:,.0f}",

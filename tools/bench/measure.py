@@ -58,7 +58,8 @@ def stock_conntrack(w: World) -> None:
 
 def synproxy_rules(w: World) -> None:
     w.server.nft("""table inet front {
-        chain pre { type filter hook prerouting priority raw; tcp dport 80 tcp flags == syn notrack; }
+        chain pre { type filter hook prerouting priority raw
+            tcp dport 80 tcp flags == syn notrack; }
         chain in { type filter hook input priority filter
             tcp dport 80 ct state invalid,untracked synproxy mss 1460 wscale 7 timestamp sack-perm
             ct state invalid drop; }

@@ -49,12 +49,14 @@ def shared_writes(kind: str) -> float:
     for page, line, *counts in (map(int, row[1:]) for row in rows if row[:1] == ["line"]):
         if first <= page <= last:
             lines[line] = [a + b for a, b in zip(lines[line], counts, strict=True)]
-    return sum(writes for *touches, writes in lines.values() if min(touches) > EACH / 100) / 2 / EACH
+    shared = sum(writes for *touches, writes in lines.values() if min(touches) > EACH / 100)
+    return shared / 2 / EACH
 
 
 def main() -> None:
     source = Path(__file__).with_suffix(".c")
-    subprocess.run(["cc", "-O2", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", PLUGIN], check=True)
+    flags = "-O2", "-Wall", "-Werror", "-shared", "-fPIC"
+    subprocess.run(["cc", *flags, source, "-o", PLUGIN], check=True)
     print("\nWrites to cache lines that both CPUs use, for 1,000 packets")
     for kind, title in FLOODS.items():
         print(f"  {title:<44}{1000 * shared_writes(kind):>10.2f}", flush=True)
