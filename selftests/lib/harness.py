@@ -67,7 +67,8 @@ def both(test, control=False):
 
     for family in V4, V6:
         name = f"{test.__name__}_{family.name}"
-        if control:
+        # A debug kernel is there to watch the module, and a control has none.
+        if control and SLOW == 1:
             _add(_controls, name + "_control", lambda f=family: test(World(f)), False)
         _add(_cases, name, lambda f=family: test(World(f)), True)
     return test

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Instructions for one flood packet, over the floor, for syndef and its peers."""
 
+import socket
 import sys
 from typing import Any
 
@@ -21,6 +22,22 @@ def local_probe(w: World) -> None:
     w.server.set(challenge="probe")
 
 
+def reuseport(w: World) -> None:
+    for _ in range(4):
+        w.listen(options=[(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)])
+    measure.answer_all(w)
+
+
+def many_routes(w: World) -> None:
+    w.server.ip("\n".join(f"route add {w.stranger()} via {w.f.outside}" for _ in range(1000)))
+    measure.cookie(w)
+
+
+def policy_routing(w: World) -> None:
+    w.server.run("ip", "-" + w.f.name[-1], "rule", "add", "fwmark", 1, "lookup", 1)
+    measure.cookie(w)
+
+
 def shedding(w: World) -> None:
     """Default settings."""
     w.listen()
@@ -30,6 +47,9 @@ def shedding(w: World) -> None:
 
 OURS: dict[str, Setup] = {
     "syndef cookie": measure.cookie,
+    "syndef cookie, SO_REUSEPORT": reuseport,
+    "syndef cookie, 1,000 routes": many_routes,
+    "syndef cookie, policy routing": policy_routing,
     "syndef probe, listener": local_probe,
     "syndef probe, forwarded": measure.probe,
     "syndef gateway": measure.gateway,
