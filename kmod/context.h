@@ -25,7 +25,7 @@ struct syndef_ctx {
 	u8 mode;
 	u8 path;			/* why the challenge was chosen */
 	bool attacked;			/* false if only mode=always makes it mitigate */
-	bool explain;			/* only asking: change nothing at all */
+	bool explain;			/* only asking: count, spend and send nothing */
 };
 
 /* In observe mode, and when explaining, no SYN is answered or shown to the firewall. */
@@ -60,7 +60,9 @@ static inline u64 syndef_ctx_target(const struct syndef_ctx *ctx, enum syndef_sc
 	const u64 *mix = ctx->sn->key.mix;
 	u64 hash = flow->daddr.half[0] * mix[0] + flow->daddr.half[1] * mix[1];
 
-	return scope == SYNDEF_SCOPE_SERVICE ? hash + ((__force u64)flow->dport + 1) * mix[2] : hash;
+	if (scope == SYNDEF_SCOPE_SERVICE)
+		hash += ((__force u64)flow->dport + 1) * mix[2];
+	return hash;
 }
 
 static inline u64 syndef_ctx_client(const struct syndef_ctx *ctx)

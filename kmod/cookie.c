@@ -13,8 +13,6 @@
 #define HASH_MASK	(BIT(MINUTE_SHIFT) - 1)
 #define MINUTES_VALID	2
 
-#define WSCALE_MAX	14
-
 static noinline u32 hash6(const siphash_key_t *key, const struct syndef_flow *flow, u32 minute)
 {
 	const struct {
@@ -111,10 +109,10 @@ u8 syndef_cookie_wscale(u32 space, u32 clamp, u32 buffer_max, u16 mss)
 {
 	u32 largest = buffer_max;
 
-	clamp = clamp ?: U16_MAX << WSCALE_MAX;
+	clamp = clamp ?: U16_MAX << SYNDEF_WSCALE_MAX;
 	space = min(space, clamp);
 	if (space > largest)
 		largest = max(largest, space > mss ? space - space % mss : space);
 	largest = min(largest, clamp) >> 15;
-	return largest ? min_t(u8, ilog2(largest), WSCALE_MAX) : 0;
+	return largest ? min_t(u8, ilog2(largest), SYNDEF_WSCALE_MAX) : 0;
 }

@@ -38,7 +38,8 @@ struct place {
 
 static __always_inline struct place find(const struct syndef_ctx *ctx, u64 hash)
 {
-	u32 *set = ctx->sn->gateways.flows + reciprocal_scale(hash, syndef_gateway_flows / WAYS) * WAYS;
+	u32 *set = ctx->sn->gateways.flows +
+		   reciprocal_scale(hash, syndef_gateway_flows / WAYS) * WAYS;
 	struct place place = { set, (hash >> 32 | BIT(31)) & ~TIME_MASK };
 	u32 most = 0;
 	int i;

@@ -26,7 +26,8 @@ bool syndef_handshake_passed_elsewhere(const struct syndef_ctx *ctx)
 {
 	struct syndef_pending pending = syndef_ctx_pending(ctx);
 
-	return syndef_pending_test(pending) && READ_ONCE(*pending.slot) != pending_here(ctx, pending);
+	return syndef_pending_test(pending) &&
+	       READ_ONCE(*pending.slot) != pending_here(ctx, pending);
 }
 
 static void remember(const struct syndef_ctx *ctx, enum syndef_proof proof)

@@ -21,7 +21,6 @@ static noinline enum syndef_kind parse_in_full(struct syndef_ctx *ctx, bool v6)
 	struct sk_buff *skb = ctx->skb;
 	enum syndef_kind kind;
 
-	ctx->pkt = (struct syndef_packet){};
 	do {
 		kind = syndef_packet_parse(&ctx->pkt, v6, skb->data, skb_headlen(skb), skb->len);
 	} while (unlikely(kind == SYNDEF_KIND_SHORT) &&
@@ -238,7 +237,7 @@ static unsigned int backstop(void *priv, struct sk_buff *skb, const struct nf_ho
 {
 	struct syndef_net *sn = priv;
 	unsigned int verdict = NF_ACCEPT;
-	struct syndef_ctx ctx = {};
+	struct syndef_ctx ctx;
 	enum syndef_kind kind;
 
 	if (has_connection(skb))

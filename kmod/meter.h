@@ -104,7 +104,8 @@ static inline enum syndef_cause syndef_load_judge(const struct syndef_load *load
 	if (limits->syns && load->n[SYNDEF_SYNS] * parts > limits->syns * times)
 		return SYNDEF_CAUSE_RATE;
 	/* A connection often leaves a late FIN or RST behind. */
-	if (strays && load->n[SYNDEF_STRAYS] * parts > strays * times + load->n[SYNDEF_DONE] * parts)
+	if (strays &&
+	    load->n[SYNDEF_STRAYS] * parts > strays * times + load->n[SYNDEF_DONE] * parts)
 		return SYNDEF_CAUSE_STRAYS;
 	return SYNDEF_CAUSE_NONE;
 }

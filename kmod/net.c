@@ -80,7 +80,6 @@ static int switch_on(struct syndef_net *sn)
 
 	if (err)
 		return err;
-	syndef_limit_share_out(sn);
 	/* A gateway's cookies can arrive at any time; so can ours from before a reload. */
 	if (sn->knobs.behind_gateway ||
 	    (!sn->prerouting.registered &&
@@ -93,13 +92,15 @@ static void survey(struct work_struct *work)
 {
 	struct syndef_net *sn = container_of(work, struct syndef_net, survey);
 
-	syndef_spans_survey(sn->spans, sn->net);
+	syndef_spans_survey(&sn->spans[0], sn->net, false);
+	syndef_spans_survey(&sn->spans[1], sn->net, true);
 }
 
 static void update_spans(struct syndef_net *sn)
 {
 	if (!sn->guarded || sn->dying || time_before(jiffies, sn->surveyed_at + SURVEY_PAUSE) ||
-	    syndef_spans_current(sn->spans, syndef_routes_generation(sn->net)))
+	    (syndef_spans_current(&sn->spans[0], syndef_routes_generation(sn->net, false)) &&
+	     syndef_spans_current(&sn->spans[1], syndef_routes_generation(sn->net, true))))
 		return;
 	sn->surveyed_at = jiffies;
 	queue_work(system_unbound_wq, &sn->survey);
@@ -114,6 +115,7 @@ int syndef_net_apply(struct syndef_net *sn)
 	lockdep_assert_held(&sn->lock);
 	if (err || !sn->ready)
 		return err;
+	syndef_limit_share_out(sn);
 	if (!on && syndef_services_attacked(sn->services)) {
 		synchronize_net();
 		/* Twice, as an attack's start is always announced before its end. */

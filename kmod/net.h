@@ -121,7 +121,7 @@ struct syndef_net {
 	u32 *pending;			/* see handshake.h */
 	struct syndef_services *services;
 	struct syndef_notes *notes;
-	struct syndef_spans *spans;
+	struct syndef_spans *spans;	/* IPv4 and IPv6 */
 	struct syndef_known known;
 	u32 retry_lines;
 	struct syndef_policy __rcu *policy;

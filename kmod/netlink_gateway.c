@@ -6,8 +6,6 @@
 #include "netlink.h"
 #include "tables.h"
 
-#define WSCALE_MAX	14
-
 struct listener_dump {
 	struct sk_buff *msg;
 	struct netlink_callback *cb;
@@ -114,7 +112,8 @@ static bool listeners_valid(const struct syndef_gateway *gateway)
 		const struct syndef_listener *listener = &gateway->listener[i];
 
 		if ((i && listener[-1].port >= listener->port) || !listener->mss ||
-		    listener->wscale > WSCALE_MAX || listener->flags & ~SYNDEF_LISTENER_FLAGS)
+		    listener->wscale > SYNDEF_WSCALE_MAX ||
+		    listener->flags & ~SYNDEF_LISTENER_FLAGS)
 			return false;
 	}
 	return true;

@@ -66,7 +66,8 @@ int syndef_nl_policy_load(struct sk_buff *skb, struct genl_info *info)
 	void *image = NULL;
 	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, SYNDEF_A_SIZE) || GENL_REQ_ATTR_CHECK(info, SYNDEF_A_OFFSET) ||
+	if (GENL_REQ_ATTR_CHECK(info, SYNDEF_A_SIZE) ||
+	    GENL_REQ_ATTR_CHECK(info, SYNDEF_A_OFFSET) ||
 	    GENL_REQ_ATTR_CHECK(info, SYNDEF_A_DATA))
 		return -EINVAL;
 	mutex_lock(&sn->lock);

@@ -9,7 +9,8 @@
 #define TIME_MASK	GENMASK_ULL(23, 0)
 #define LIFE_S		16
 
-static u64 *find(struct syndef_ctx *ctx, enum syndef_note note, u32 number, u64 *fresh, u64 **oldest)
+static u64 *find(struct syndef_ctx *ctx, enum syndef_note note, u32 number, u64 *fresh,
+		 u64 **oldest)
 {
 	u64 hash = syndef_ctx_hash(ctx), now = syndef_seconds(), most = 0;
 	u64 *set = ctx->sn->notes->slot[hash % SYNDEF_NOTE_SETS];

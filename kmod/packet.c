@@ -2,8 +2,6 @@
 #include "hash.h"
 #include "packet.h"
 
-#define IP4_MORE	0x2000
-#define IP4_OFFSET	0x1fff
 #define IP6_MORE	0x0001
 #define IP6_OFFSET	0xfff8
 #define IP6_EXT_UNIT	8
@@ -21,7 +19,6 @@ enum {
 };
 
 #define MPTCP_SUBTYPE_JOIN	1
-#define WSCALE_MAX		14
 #define USUAL_LEN		20
 #define USUAL_LAYOUT		0x35924
 
@@ -39,12 +36,12 @@ static enum syndef_kind parse_ip4(struct syndef_packet *pkt, const u8 *ip)
 
 	syndef_packet_take_ip(pkt, false, ip);
 	pkt->thoff = (ip[0] & 0xf) * 4;
-	pkt->fragment = frag & (IP4_MORE | IP4_OFFSET);
+	pkt->fragment = frag & (SYNDEF_IP4_MORE | SYNDEF_IP4_OFFSET);
 	if (unlikely(pkt->fragment))
 		pkt->datagram = get_unaligned_be16(ip + 4);
 	if (unlikely(pkt->thoff < SYNDEF_IP4_LEN || pkt->thoff > pkt->len))
 		return SYNDEF_KIND_MALFORMED;
-	return frag & IP4_OFFSET ? SYNDEF_KIND_TAIL : SYNDEF_KIND_OTHER;
+	return frag & SYNDEF_IP4_OFFSET ? SYNDEF_KIND_TAIL : SYNDEF_KIND_OTHER;
 }
 
 /*
@@ -107,13 +104,7 @@ enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u
 {
 	enum syndef_kind kind;
 
-	pkt->flow.v6 = v6;
-	pkt->flow.sport = 0;
-	pkt->flow.dport = 0;
-	pkt->len = len;
-	pkt->flags = 0;
-	pkt->thlen = 0;
-	pkt->window = 0;
+	*pkt = (struct syndef_packet){ .flow.v6 = v6, .len = len };
 	if (unlikely(at_hand < syndef_ip_len(v6)))
 		return SYNDEF_KIND_MALFORMED;
 
@@ -156,7 +147,7 @@ static void parse_option(struct syndef_options *opt, const u8 *p)
 		}
 		return;
 	case OPT_WSCALE << 8 | 3:
-		opt->wscale = min_t(u8, p[2], WSCALE_MAX);
+		opt->wscale = min_t(u8, p[2], SYNDEF_WSCALE_MAX);
 		opt->has |= SYNDEF_OPT_WSCALE;
 		return;
 	case OPT_SACK_OK << 8 | 2:
@@ -185,7 +176,7 @@ static bool parse_usual(struct syndef_options *opt, const u8 *p)
 	opt->mss = get_unaligned_be16(p + 2);
 	opt->tsval = get_unaligned_be32(p + 8);
 	opt->tsecr = get_unaligned_be32(p + 12);
-	opt->wscale = min_t(u8, p[19], WSCALE_MAX);
+	opt->wscale = min_t(u8, p[19], SYNDEF_WSCALE_MAX);
 	opt->has = SYNDEF_OPT_MSS | SYNDEF_OPT_SACK | SYNDEF_OPT_TIMESTAMP | SYNDEF_OPT_WSCALE;
 	return true;
 }

@@ -8,6 +8,10 @@
 #define SYNDEF_IP4_LEN		20
 #define SYNDEF_IP6_LEN		40
 #define SYNDEF_TCP_LEN		20
+#define SYNDEF_WSCALE_MAX	14
+
+#define SYNDEF_IP4_MORE		0x2000
+#define SYNDEF_IP4_OFFSET	0x1fff
 
 #define SYNDEF_FIN		0x01
 #define SYNDEF_SYN		0x02
@@ -131,7 +135,8 @@ static __always_inline const u8 *syndef_packet_glance(bool v6, const u8 *ip, u32
 	if (at_hand < thoff + SYNDEF_TCP_LEN)
 		return NULL;
 	if (v6 ? ip[6] != IPPROTO_TCP :
-		 ip[9] != IPPROTO_TCP || ip[0] != 0x45 || get_unaligned_be16(ip + 6) & 0x3fff)
+		 ip[9] != IPPROTO_TCP || ip[0] != 0x45 ||
+		 get_unaligned_be16(ip + 6) & (SYNDEF_IP4_MORE | SYNDEF_IP4_OFFSET))
 		return NULL;
 	thlen = (ip[thoff + 12] >> 4) * 4;
 	return thlen >= SYNDEF_TCP_LEN && thoff + thlen <= at_hand ? ip + thoff : NULL;

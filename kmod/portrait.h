@@ -4,7 +4,7 @@
 #define _SYNDEF_PORTRAIT_H
 
 #include "cookie.h"
-#include "spans.h"
+#include "hop.h"
 
 struct syndef_ctx;
 

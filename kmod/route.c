@@ -79,12 +79,13 @@ static noinline bool find_hop6(struct net *net, const struct syndef_flow *flow, 
 static const struct neighbour *find_neighbour(const struct fib_nh_common *next,
 					      const struct syndef_flow *flow)
 {
+	__be32 v4 = next->nhc_gw_family ? next->nhc_gw.ipv4 : flow->saddr.word[3];
+
 	if (next->nhc_gw_family == AF_INET6)
 		return __ipv6_neigh_lookup_noref(next->nhc_dev, &next->nhc_gw.ipv6);
 	if (flow->v6)
 		return __ipv6_neigh_lookup_noref(next->nhc_dev, &flow->saddr.in6);
-	return __ipv4_neigh_lookup_noref(next->nhc_dev, (__force u32)(next->nhc_gw_family ?
-					 next->nhc_gw.ipv4 : flow->saddr.word[3]));
+	return __ipv4_neigh_lookup_noref(next->nhc_dev, (__force u32)v4);
 }
 
 static u32 link_mtu(const struct net_device *dev, bool v6)
@@ -100,7 +101,8 @@ static bool copy_header(struct syndef_route *route, const struct hh_cache *hh)
 
 	do {
 		seq = read_seqbegin(&hh->hh_lock);
-		len = READ_ONCE(hh->hh_len);
+		/* Pairs with eth_header_cache(), which first fills it without the lock. */
+		len = smp_load_acquire(&hh->hh_len);
 		memcpy(route->header, hh->hh_data, sizeof(route->header));
 	} while (read_seqretry(&hh->hh_lock, seq));
 	route->header_len = len;
@@ -112,7 +114,7 @@ static bool short_cut(const struct syndef_ctx *ctx, struct syndef_route *route)
 {
 	const struct syndef_flow *flow = &ctx->pkt.flow;
 	struct net *net = ctx->sn->net;
-	u32 generation = syndef_routes_generation(net);
+	u32 generation = syndef_routes_generation(net, flow->v6);
 	const struct neighbour *neigh;
 	struct net_device *dev;
 	struct hop hop;
@@ -130,7 +132,7 @@ static bool short_cut(const struct syndef_ctx *ctx, struct syndef_route *route)
 	if (!copy_header(route, &neigh->hh))
 		return false;
 	if (hop.next->nhc_gw_family && dev == ctx->in)
-		syndef_spans_remember(ctx->sn->spans, &ctx->cpu->ways, generation,
+		syndef_spans_remember(&ctx->sn->spans[flow->v6], &ctx->cpu->ways, generation,
 				      syndef_ctx_client(ctx), route);
 	return true;
 }
@@ -246,9 +248,9 @@ int syndef_route_back(const struct syndef_ctx *ctx, const struct syndef_origin *
 	if (syndef_ctx_bridged(ctx))
 		return route_bridge(ctx, route);
 	if (need_dst || oif || !syndef_route_plain(net, flow->v6) || !short_cut(ctx, route)) {
-		err = syndef_route_stack(net, flow, oif,
-					 origin ? origin->mark : IP4_REPLY_MARK(net, ctx->skb->mark),
-					 route);
+		u32 mark = origin ? origin->mark : IP4_REPLY_MARK(net, ctx->skb->mark);
+
+		err = syndef_route_stack(net, flow, oif, mark, route);
 		if (err)
 			return err;
 	}

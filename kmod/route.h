@@ -25,7 +25,8 @@ static inline u8 syndef_dsfield(const struct sk_buff *skb, bool v6)
 static inline union syndef_addr syndef_stranger(bool v6)
 {
 	if (v6)
-		return (union syndef_addr){ .word = { htonl(0x20010db8), htonl(~0U), 0, htonl(1) } };
+		return (union syndef_addr){ .word = { htonl(0x20010db8), htonl(~0U), 0,
+						      htonl(1) } };
 	return (union syndef_addr){ .word = { 0, 0, htonl(0xffff), htonl(0xcb0071fe) } };
 }
 
@@ -51,7 +52,8 @@ enum syndef_path syndef_route_ask_onward(const struct syndef_ctx *ctx);
 /* The short cut that this CPU has just found for a like address, if it has. */
 static inline const struct syndef_route *syndef_route_recall(const struct syndef_ctx *ctx)
 {
-	u32 generation = syndef_routes_generation(ctx->sn->net);
+	bool v6 = ctx->pkt.flow.v6;
+	u32 generation = syndef_routes_generation(ctx->sn->net, v6);
 	struct syndef_ways *ways = &ctx->cpu->ways;
 	const struct syndef_route *route;
 	u64 id = ctx->client;
@@ -59,7 +61,7 @@ static inline const struct syndef_route *syndef_route_recall(const struct syndef
 	if (ways->latest && syndef_way_serves(ways->latest, generation, id))
 		route = &ways->latest->route;
 	else
-		route = syndef_spans_recall(ctx->sn->spans, ways, generation, id);
+		route = syndef_spans_recall(&ctx->sn->spans[v6], ways, generation, id);
 	return route && route->dev == ctx->in && !syndef_ctx_bridged(ctx) ? route : NULL;
 }
 

@@ -54,6 +54,7 @@ enum syndef_path syndef_scout_look(struct syndef_ctx *ctx)
 	struct syndef_service *service = ctx->service;
 	enum syndef_path path;
 	unsigned long due;
+	bool listens;
 
 	if (syndef_ctx_passive(ctx)) {
 		if (service && READ_ONCE(service->refused))
@@ -62,9 +63,9 @@ enum syndef_path syndef_scout_look(struct syndef_ctx *ctx)
 	}
 	if (!service) {
 		path = syndef_route_guess(ctx);
+		listens = path == SYNDEF_PATH_LOCAL && syndef_listener_find(ctx);
 		service = syndef_service_claim(ctx, SYNDEF_SCOPE_SERVICE,
-					       path == SYNDEF_PATH_LOCAL && syndef_listener_find(ctx) ?
-					       SYNDEF_CLAIM_LIKELY : SYNDEF_CLAIM_ANY);
+					       listens ? SYNDEF_CLAIM_LIKELY : SYNDEF_CLAIM_ANY);
 		if (!service)
 			return path;
 		ctx->service = service;

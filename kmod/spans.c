@@ -6,10 +6,15 @@
 #include "known.h"
 #include "spans.h"
 
+/* The other family's routes are listed too, and a full table is not worth the walk. */
+#define VISITS_MAX	4096
+
 struct survey {
 	struct notifier_block block;
 	struct task_struct *task;
 	struct syndef_spans *spans;
+	int family;
+	unsigned int visits;
 };
 
 static u32 span_of(const struct syndef_spans *spans, u64 id)
@@ -82,38 +87,50 @@ static bool add_route(struct syndef_spans *spans, const struct fib_notifier_info
 		v4 = container_of(info, struct fib_entry_notifier_info, info);
 		return cut_out(spans, SYNDEF_CLIENT_IP4 | v4->dst, 32 + v4->dst_len);
 	}
-	if (info->family != AF_INET6)
-		return true;
 	/* A route that also looks at the source fits no span. */
 	v6 = container_of(info, struct fib6_entry_notifier_info, info)->rt;
 	return !v6->fib6_src.plen &&
 	       cut_out(spans, get_unaligned_be64(&v6->fib6_dst.addr), min(v6->fib6_dst.plen, 64));
 }
 
-static int visit(struct notifier_block *block, unsigned long event, void *info)
+static int visit(struct notifier_block *block, unsigned long event, void *data)
 {
 	struct survey *survey = container_of(block, struct survey, block);
+	const struct fib_notifier_info *info = data;
 
 	/* Others' changes come by too, and an error would veto them. */
 	if (!in_task() || current != survey->task || event > FIB_EVENT_ENTRY_ADD)
 		return NOTIFY_DONE;
-	return add_route(survey->spans, info) ? NOTIFY_DONE : notifier_from_errno(-E2BIG);
+	if (++survey->visits > VISITS_MAX ||
+	    (info->family == survey->family && !add_route(survey->spans, info)))
+		return notifier_from_errno(-E2BIG);
+	return NOTIFY_DONE;
 }
 
 /* Registering lists every route. It takes the RTNL, so it is no job for the tick. */
-void syndef_spans_survey(struct syndef_spans *spans, struct net *net)
+void syndef_spans_survey(struct syndef_spans *spans, struct net *net, bool v6)
 {
-	struct survey survey = { { .notifier_call = visit }, current, spans };
-	u32 generation = syndef_routes_generation(net);
+	struct survey survey = {
+		.block.notifier_call = visit,
+		.task = current,
+		.spans = spans,
+		.family = v6 ? AF_INET6 : AF_INET,
+	};
+	u32 generation = syndef_routes_generation(net, v6);
+	int err;
 
 	if (syndef_spans_current(spans, generation))
 		return;
 	WRITE_ONCE(spans->count, 1);
+	/* The families share each CPU's ways, so no span may reach from one into the other. */
 	cut_at(spans, SYNDEF_CLIENT_IP4);
-	if (register_fib_notifier(net, &survey.block, NULL, NULL))
+	err = register_fib_notifier(net, &survey.block, NULL, NULL);
+	if (!err)
+		unregister_fib_notifier(net, &survey.block);
+	else if (err == -E2BIG)
 		WRITE_ONCE(spans->count, 0);
 	else
-		unregister_fib_notifier(net, &survey.block);
+		return;
 	/* Pairs with syndef_spans_current(). */
 	smp_store_release(&spans->generation, generation);
 }

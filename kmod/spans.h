@@ -7,48 +7,21 @@
 #ifndef _SYNDEF_SPANS_H
 #define _SYNDEF_SPANS_H
 
-#include <linux/netdevice.h>
 #include <net/net_namespace.h>
 
-#define SYNDEF_SPANS	256	/* about a hundred routes; with more, nothing is kept */
+#include "hop.h"
+
+#define SYNDEF_SPANS	256	/* about a hundred routes a family; with more, nothing is kept */
 #define SYNDEF_WAYS	16
 
-/* What a route adds to a listener's offer. */
-union syndef_terms {
-	struct {
-		u32 window;
-		u16 mss;
-		u16 initrwnd:15, ecn:1;
-	};
-	u64 word;
-};
-
-/* How a listener's own packets leave. Zero is the default for each. */
-struct syndef_origin {
-	int oif;
-	u32 mark;
-	u8 ttl;
-	u8 tos;
-};
-
-/* One of three: a link header (the short cut), a dst, or only a bridge port. */
-struct syndef_route {
-	struct net_device *dev;
-	struct dst_entry *dst;
-	union syndef_terms terms;
-	u8 header[HH_DATA_MOD];		/* ends where the array does */
-	u8 header_len;
-	u8 ttl;
-};
-
-/* Rewritten only while its generation is out of date, and so while no way is made from it. */
+/* One family's. Rewritten only while out of date, and so while no way is made from it. */
 struct syndef_spans {
 	u32 generation;
 	u32 count;
 	u64 first[SYNDEF_SPANS];	/* ascending, as syndef_client_id() numbers them */
 };
 
-/* A CPU's recent routes. They hold no references: a link may be compared, not used. */
+/* A CPU's recent routes. They hold no references, so use one only on the packet's own link. */
 struct syndef_ways {
 	struct syndef_way {
 		unsigned long at;
@@ -64,9 +37,9 @@ static inline bool syndef_this_jiffy(unsigned long stamp)
 	return !(jiffies - stamp);
 }
 
-static inline u32 syndef_routes_generation(const struct net *net)
+static inline u32 syndef_routes_generation(const struct net *net, bool v6)
 {
-	return rt_genid_ipv4(net) + rt_genid_ipv6(net);
+	return v6 ? rt_genid_ipv6(net) : rt_genid_ipv4(net);
 }
 
 static inline bool syndef_spans_current(const struct syndef_spans *spans, u32 generation)
@@ -85,6 +58,6 @@ const struct syndef_route *syndef_spans_recall(const struct syndef_spans *spans,
 					       struct syndef_ways *ways, u32 generation, u64 id);
 void syndef_spans_remember(const struct syndef_spans *spans, struct syndef_ways *ways,
 			   u32 generation, u64 id, const struct syndef_route *route);
-void syndef_spans_survey(struct syndef_spans *spans, struct net *net);
+void syndef_spans_survey(struct syndef_spans *spans, struct net *net, bool v6);
 
 #endif /* _SYNDEF_SPANS_H */

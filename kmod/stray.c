@@ -55,7 +55,8 @@ enum syndef_counter syndef_stray_classify(struct syndef_ctx *ctx)
 	if (tracked)
 		return tracked == SYNDEF_TRACKED_UNSURE ? SYNDEF_C_stray_unsure : SYNDEF_UNTOUCHED;
 	/* Check a few of our verdicts against the rules, and give up at the first doubt. */
-	if (!ctx->pkt.fragment && syndef_budget_take(&sn->audits, AUDITS_A_SECOND, 1, SYNDEF_BURST) &&
+	if (!ctx->pkt.fragment &&
+	    syndef_budget_take(&sn->audits, AUDITS_A_SECOND, 1, SYNDEF_BURST) &&
 	    syndef_replay_is_claimed(ctx)) {
 		WRITE_ONCE(sn->strays_hidden, true);
 		return SYNDEF_C_stray_unsure;

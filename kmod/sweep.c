@@ -34,7 +34,10 @@ static bool consider(const struct syndef_net *sn, struct sock *sk)
 	if (sk->sk_state != TCP_NEW_SYN_RECV || !net_eq(sock_net(sk), sn->net) ||
 	    !needs_room(sn->net, req->rsk_listener) || from_known_client(sn, sk))
 		return false;
-	if (!data_race(+req->num_timeout)) /* a bit field that only grows */
+	/* Bit fields that only grow. With TCP_DEFER_ACCEPT, a finished handshake waits here too. */
+	if (data_race(+inet_rsk(req)->acked))
+		return false;
+	if (!data_race(+req->num_timeout)) /* as above */
 		return true;
 	tcp_abort(sk, ETIMEDOUT);
 	return false;

@@ -7,7 +7,7 @@
 
 #include "context.h"
 
-/* From this many on, a SYN that we pass gets a cookie from the stack, or with those off, nothing. */
+/* Past this many, a SYN that we pass gets the stack's cookie, or with those off, nothing. */
 static inline int syndef_queue_limit(const struct net *net, const struct sock *listener)
 {
 	int limit = min_t(u32, READ_ONCE(listener->sk_max_ack_backlog), INT_MAX);
@@ -20,7 +20,7 @@ static inline int syndef_queue_limit(const struct net *net, const struct sock *l
 static inline void syndef_sweep_if_crowded(const struct syndef_ctx *ctx,
 					   const struct sock *listener)
 {
-	if (inet_csk_reqsk_queue_len(listener) >= max(syndef_queue_limit(ctx->sn->net, listener), 1) &&
+	if (inet_csk_reqsk_queue_len(listener) > syndef_queue_limit(ctx->sn->net, listener) &&
 	    !syndef_ctx_passive(ctx) && !READ_ONCE(ctx->sn->sweep_wanted))
 		WRITE_ONCE(ctx->sn->sweep_wanted, true);
 }

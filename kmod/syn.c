@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * In a flood a SYN reaches the stack with proof of its source, or else out
- * of the unproven budget. Whatever goes wrong with a challenge ends in the
- * retransmit test, so that nobody is locked out for good.
+ * of the unproven budget. A challenge that cannot be made, or that goes
+ * unanswered, ends in the retransmit test, so nobody is locked out for good.
  */
 #include "challenge.h"
 #include "detect.h"

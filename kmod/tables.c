@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "flows.h"
+#include "limit.h"
 #include "tables.h"
 
 #define RETRY_TOTAL_KIB	4096U
@@ -96,7 +97,7 @@ static bool allocate(struct syndef_net *sn)
 	sn->pending = syndef_table_alloc(sizeof(u32) << SYNDEF_PENDING_BITS, -1);
 	sn->services = syndef_table_alloc(sizeof(*sn->services), -1);
 	sn->notes = syndef_table_alloc(sizeof(*sn->notes), -1);
-	sn->spans = syndef_table_alloc(sizeof(*sn->spans), -1);
+	sn->spans = syndef_table_alloc(2 * sizeof(*sn->spans), -1);
 	sn->known.clients = syndef_table_alloc(known_bytes(sn), -1);
 	if (!sn->cpu || !sn->pending || !sn->services || !sn->notes || !sn->spans ||
 	    !sn->known.clients)
@@ -132,6 +133,7 @@ int syndef_tables_alloc(struct syndef_net *sn)
 	sn->key.turned_at = jiffies;
 	sn->known.key = get_random_u64() | 1;
 	sn->replying_cpus = 1;
+	syndef_limit_share_out(sn);
 	/* Pairs with syndef_net_ready(). */
 	smp_store_release(&sn->ready, true);
 	return 0;
@@ -143,5 +145,6 @@ size_t syndef_tables_memory(const struct syndef_net *sn)
 		return 0;
 	return num_possible_cpus() * (sizeof(struct syndef_cpu) + retry_bytes(sn)) +
 	       (sizeof(u32) << SYNDEF_PENDING_BITS) + sizeof(*sn->services) +
-	       sizeof(*sn->notes) + sizeof(*sn->spans) + known_bytes(sn) + syndef_flows_memory(sn);
+	       sizeof(*sn->notes) + 2 * sizeof(*sn->spans) + known_bytes(sn) +
+	       syndef_flows_memory(sn);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A namespace's memory: all of it taken when it is first switched on. */
+/* A namespace's memory: taken when it is first switched on, or made a gateway. */
 #ifndef _SYNDEF_TABLES_H
 #define _SYNDEF_TABLES_H
 

@@ -206,6 +206,18 @@ def small_queue_is_cleared_for_known_clients(w):
 
 
 @both
+def deferred_client_is_not_cleared_with_the_flood(w):
+    w.server.set(known_passes=1)
+    w.serve(backlog=16, options=[(IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 60)])
+    socks = [w.connect() for _ in range(10)]
+    w.attack()
+    wait_for(lambda: w.server.proc("tcp6").count(" 03 ") <= 10, "the sweep")
+    table = w.server.proc("tcp6")
+    true(all(f":{sock.getsockname()[1]:04X} 03 " in table for sock in socks))
+    true(all(map(echoes, socks)))
+
+
+@both
 def known_clients_expire(w):
     w.server.set(mode="always", known_ttl_s=1)
     w.serve()
