@@ -43,7 +43,10 @@ static inline struct syndef_pending syndef_ctx_pending(const struct syndef_ctx *
 
 static inline bool syndef_pending_test(struct syndef_pending pending)
 {
-	return (READ_ONCE(*pending.slot) | SYNDEF_PENDING_LINK) == pending.tag;
+	u32 word = READ_ONCE(*pending.slot);
+
+	/* Most slots are empty, and then the tag need not be worked out. */
+	return unlikely(word) && (word | SYNDEF_PENDING_LINK) == pending.tag;
 }
 
 void syndef_handshake_begin(struct syndef_ctx *ctx);

@@ -206,24 +206,25 @@ static noinline unsigned int inspect(struct syndef_net *sn, struct sk_buff *skb,
 static __always_inline bool of_no_interest(struct syndef_net *sn, const struct sk_buff *skb,
 					   bool v6)
 {
-	const u8 *ip = skb->data, *tcp = syndef_packet_glance(v6, ip, skb_headlen(skb));
+	const u8 *ip = skb->data, *tcp = ip + syndef_ip_len(v6);
 
-	if (!tcp)
+	if (READ_ONCE(sn->alert))
+		return false;
+	if (!syndef_packet_glance(v6, ip, skb_headlen(skb)))
 		return skb_headlen(skb) >= syndef_ip_len(v6) && syndef_packet_not_tcp(v6, ip);
 	return !(tcp[13] & SYNDEF_SYN) &&
 	       !syndef_pending_test(syndef_pending(sn, v6, ip + (v6 ? 8 : 12), tcp)) &&
 	       this_cpu_dec_return(sn->cpu->stray_countdown) > 0;
 }
 
-static unsigned int prerouting(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+static unsigned int prerouting4(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
 {
-	struct syndef_net *sn = priv;
+	return of_no_interest(priv, skb, false) ? NF_ACCEPT : inspect(priv, skb, state);
+}
 
-	if (!READ_ONCE(sn->alert) &&
-	    (state->pf == NFPROTO_IPV6 ? of_no_interest(sn, skb, true) :
-					 of_no_interest(sn, skb, false)))
-		return NF_ACCEPT;
-	return inspect(sn, skb, state);
+static unsigned int prerouting6(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	return of_no_interest(priv, skb, true) ? NF_ACCEPT : inspect(priv, skb, state);
 }
 
 /* Early demux has usually found an established connection's socket by now. */
@@ -255,14 +256,14 @@ static unsigned int backstop(void *priv, struct sk_buff *skb, const struct nf_ho
 	return verdict;
 }
 
-static void prepare(struct syndef_net *sn, struct syndef_hooks *hooks, nf_hookfn *fn,
-		    unsigned int hooknum, int priority)
+static void prepare(struct syndef_net *sn, struct syndef_hooks *hooks, nf_hookfn *fn4,
+		    nf_hookfn *fn6, unsigned int hooknum, int priority)
 {
 	int i;
 
 	for (i = 0; i < ARRAY_SIZE(hooks->ops); i++)
 		hooks->ops[i] = (struct nf_hook_ops){
-			.hook		= fn,
+			.hook		= i ? fn6 : fn4,
 			.priv		= sn,
 			.pf		= i ? NFPROTO_IPV6 : NFPROTO_IPV4,
 			.hooknum	= hooknum,
@@ -272,8 +273,9 @@ static void prepare(struct syndef_net *sn, struct syndef_hooks *hooks, nf_hookfn
 
 void syndef_hooks_prepare(struct syndef_net *sn)
 {
-	prepare(sn, &sn->prerouting, prerouting, NF_INET_PRE_ROUTING, PREROUTING_PRIORITY);
-	prepare(sn, &sn->backstop, backstop, NF_INET_LOCAL_IN, BACKSTOP_PRIORITY);
+	prepare(sn, &sn->prerouting, prerouting4, prerouting6, NF_INET_PRE_ROUTING,
+		PREROUTING_PRIORITY);
+	prepare(sn, &sn->backstop, backstop, backstop, NF_INET_LOCAL_IN, BACKSTOP_PRIORITY);
 }
 
 int syndef_hooks_set(struct syndef_net *sn, struct syndef_hooks *hooks, bool on)

@@ -125,21 +125,21 @@ static inline bool syndef_packet_is_syn(const struct syndef_packet *pkt)
 }
 
 /*
- * The idle path's whole parser. Return the TCP header of a packet that has
- * it in the usual place, whole and at hand; anything else needs the full one.
+ * The idle path's whole parser: is a TCP header in the usual place, whole and
+ * at hand? Anything else needs the full one.
  */
-static __always_inline const u8 *syndef_packet_glance(bool v6, const u8 *ip, u32 at_hand)
+static __always_inline bool syndef_packet_glance(bool v6, const u8 *ip, u32 at_hand)
 {
-	u32 thoff = syndef_ip_len(v6), thlen;
+	u32 thoff = syndef_ip_len(v6), words;
 
 	if (at_hand < thoff + SYNDEF_TCP_LEN)
-		return NULL;
+		return false;
 	if (v6 ? ip[6] != IPPROTO_TCP :
 		 ip[9] != IPPROTO_TCP || ip[0] != 0x45 ||
 		 get_unaligned_be16(ip + 6) & (SYNDEF_IP4_MORE | SYNDEF_IP4_OFFSET))
-		return NULL;
-	thlen = (ip[thoff + 12] >> 4) * 4;
-	return thlen >= SYNDEF_TCP_LEN && thoff + thlen <= at_hand ? ip + thoff : NULL;
+		return false;
+	words = ip[thoff + 12] / 16U;
+	return words >= SYNDEF_TCP_LEN / 4 && thoff + 4 * words <= at_hand;
 }
 
 /* Whether the fixed header, which must be at hand, already rules out TCP. */
@@ -198,13 +198,11 @@ static inline enum syndef_kind syndef_packet_check_flags(const struct syndef_pac
 static __always_inline bool syndef_packet_parse_plain(struct syndef_packet *pkt, bool v6,
 						      const u8 *ip, u32 at_hand, u32 len)
 {
-	const u8 *tcp = syndef_packet_glance(v6, ip, at_hand);
-
-	if (unlikely(!tcp))
+	if (unlikely(!syndef_packet_glance(v6, ip, at_hand)))
 		return false;
 	pkt->len = len;
 	syndef_packet_take_ip(pkt, v6, ip);
-	syndef_packet_take_tcp(pkt, tcp);
+	syndef_packet_take_tcp(pkt, ip + syndef_ip_len(v6));
 	return syndef_packet_check_flags(pkt) == SYNDEF_KIND_TCP;
 }
 

@@ -14,11 +14,18 @@ from lib.netns import Netns
 from lib.packets import ACK
 from lib.world import World
 
+MODULES_START, MODULES_END = 0xFFFFFFFFA0000000, 0xFFFFFFFFFF000000
+
 
 def prepare():
     for kind in "failslab", "fail_page_alloc":
-        (module.debugfs() / kind / "verbose").write_text("0")
-        (module.debugfs() / kind / "ignore-gfp-wait").write_text("N")
+        # Only under a module's code: the loader warns when some of its own allocations fail.
+        settings = {
+            "verbose": 0, "ignore-gfp-wait": "N", "stacktrace-depth": 32,
+            "require-start": MODULES_START, "require-end": MODULES_END,
+        }  # fmt: skip
+        for name, value in settings.items():
+            (module.debugfs() / kind / name).write_text(str(value))
     (module.debugfs() / "fail_page_alloc/min-order").write_text("0")
 
 
@@ -40,7 +47,7 @@ class Turn:
             os.close(fd)
 
 
-def turns(step=lambda n: 1):
+def turns():
     """Go on until an attempt needs fewer allocations than the one that was to fail."""
     prepare()
     turn = Turn(1)
@@ -49,7 +56,7 @@ def turns(step=lambda n: 1):
         if not turn.reached:
             note(f"{turn.n} allocations")
             return
-        turn = Turn(turn.n + step(turn.n))
+        turn = Turn(turn.n + 1)
 
 
 def out_of_memory(action):
@@ -67,7 +74,7 @@ def at_load():
     for turn in turns():
         module.ensure(False)
         with turn():
-            failed = out_of_memory(lambda: module.load("mode=off key_search=0"))
+            failed = out_of_memory(lambda: module.load("known_size=4 retry_kib=4 key_search=0"))
         eq(module.loaded(), not failed)
         eq(os.path.exists("/proc/net/syndef"), not failed)
         failures += failed
@@ -92,13 +99,8 @@ def at_switch_on():
 def failing_in_softirq(n):
     """fail-nth spares interrupts, so use the slab's own budget: one failure, n allocations on."""
     knobs = module.debugfs() / "failslab"
-    text = [s.split() for s in open("/proc/kallsyms") if s.endswith("[syndef]\n")]
-    code = [int(s[0], 16) for s in text if s[1] in "tT"]
-    settings = {
-        "ignore-gfp-wait": "Y", "require-start": min(code), "require-end": max(code),
-        "stacktrace-depth": 32, "space": 0, "interval": n, "times": -1,
-    }  # fmt: skip
-    for name, value in settings.items():
+    prepare()
+    for name, value in {"ignore-gfp-wait": "Y", "space": 0, "interval": n, "times": -1}.items():
         (knobs / name).write_text(str(value))
     (knobs / "probability").write_text("100")
     try:
@@ -110,7 +112,6 @@ def failing_in_softirq(n):
 @both
 def in_the_packet_path(w):
     """Every n-th allocation under the module's hooks fails, for n from 1 on."""
-    prepare()
     w.server.set(mode="always", known_passes=1, shed=0)
     w.listen()
     w.server.nft("""table inet f { chain in { type filter hook input priority 0

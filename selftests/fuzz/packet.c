@@ -8,7 +8,7 @@
 static void try(const u8 *data, u32 at_hand, u32 len, bool v6, enum syndef_kind whole)
 {
 	u8 *ip = memcpy(malloc(at_hand ?: 1), data, at_hand);
-	const u8 *glanced = syndef_packet_glance(v6, ip, at_hand);
+	bool glanced = syndef_packet_glance(v6, ip, at_hand);
 	char text[SYNDEF_LAYOUT_TEXT];
 	struct syndef_packet pkt = {}, quick = {};
 	enum syndef_kind kind = syndef_packet_parse(&pkt, v6, ip, at_hand, len);
@@ -24,14 +24,15 @@ static void try(const u8 *data, u32 at_hand, u32 len, bool v6, enum syndef_kind 
 		assert(kind != SYNDEF_KIND_TCP || !syndef_packet_not_tcp(v6, ip));
 	}
 	if (kind == SYNDEF_KIND_TCP) {
-		assert(pkt.thoff + pkt.thlen <= at_hand && (!glanced || glanced == ip + pkt.thoff));
+		assert(pkt.thoff + pkt.thlen <= at_hand &&
+		       (!glanced || pkt.thoff == syndef_ip_len(v6)));
 		syndef_options_parse(&opt, ip + pkt.thoff, pkt.thlen);
 		parse_any(&slow, ip + pkt.thoff, pkt.thlen);
 		assert(!memcmp(&opt, &slow, offsetof(struct syndef_options, has) + 1));
 		syndef_layout_format(text, opt.layout);
 		assert(opt.wscale <= 14);
 	} else {
-		assert(!glanced || glanced[13] & SYNDEF_SYN);
+		assert(!glanced || ip[syndef_ip_len(v6) + 13] & SYNDEF_SYN);
 	}
 	free(ip);
 }

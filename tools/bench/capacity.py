@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The capacity model: a mix costs the sum of its parts. Check that against measured mixes."""
 
-import time
 from typing import Any
 
 import measure
@@ -33,11 +32,11 @@ def elapsed(w: World, kinds: list[list[Any]], mix: tuple[int, ...]) -> float:
 
     def once(packets: int, clients: int) -> int:
         w.flood(*kinds[3], count=60000)  # renews the signature
-        start = time.monotonic_ns()
+        start = measure.busy_ns()
         flood = w.start_flood(*samples, count=packets, rate=0)
         assert w.served(clients, at_once=1) == clients
         flood.wait()
-        return time.monotonic_ns() - start
+        return measure.busy_ns() - start
 
     shares = zip(kinds, mix, strict=False)
     samples = [kind[n % len(kind)] for kind, share in shares for n in range(12 * share)]

@@ -29,7 +29,7 @@ def run(loaded: bool, floor: float) -> dict[str, str]:
         samples, options = flood_of(w)
         w.server.nft(FIREWALL)
         w.serve(backlog=1024)
-        w.server.start("iperf3", "-s", stdout=subprocess.DEVNULL)
+        w.server.start("iperf3", "-s", "-1", stdout=subprocess.DEVNULL)
         harness.wait_for(lambda: ":1451 " in w.server.proc("tcp6"), "iperf3")
         argv = "iperf3", "-c", w.f.server, "-t", 2, "-b", "100M", "-J"
         iperf3 = w.outside.start(*argv, stdout=subprocess.PIPE)

@@ -2,9 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What honest traffic pays: idle packets and whole connections."""
 
-import json
 import subprocess
-import time
 
 import measure
 from measure import V4, V6, Family, Setup, Table, Targets, World, harness, scene
@@ -22,18 +20,24 @@ def data_packet(family: Family, loaded: bool) -> float:
         wire.send(ack)
         wire.sock.close()
         with listener.accept()[0]:
-            return measure.cost(w, ack.but(data=bytes(100)), fixed=1, count=50000).per_packet
+            segment = ack.but(data=bytes(100))
+            return min(measure.cost(w, segment, fixed=1).per_packet for _ in range(3))
 
 
 def iperf3(loaded: bool, offload: str) -> float:
     """Instructions a byte, for both ends together."""
     with scene(V4, loaded) as w:
         w.outside.run("ethtool", "-K", "wan0", "tso", offload, "gso", offload)
-        w.server.start("iperf3", "-s", stdout=subprocess.DEVNULL)
-        harness.wait_for(lambda: ":1451 " in w.server.proc("tcp6"), "iperf3")
-        report = w.outside.run("iperf3", "-c", w.f.server, "-n", "200M", "-J").stdout
-        total = json.loads(report)["end"]["sum_received"]
-        return float(total["seconds"] * 1e9 / total["bytes"])
+        w.server.start("iperf3", "-s", stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+
+        def transfer(mebibytes: int) -> int:
+            harness.wait_for(lambda: ":1451 " in w.server.proc("tcp6"), "iperf3")
+            start = measure.busy_ns()
+            w.outside.run("iperf3", "-c", w.f.server, "-n", f"{mebibytes}M")
+            return measure.busy_ns() - start
+
+        short, long = (min(transfer(size) for _ in range(3)) for size in (1, 101))
+        return (long - short) / (100 << 20)
 
 
 def connection(setup: Setup, loaded: bool) -> float:
@@ -43,9 +47,9 @@ def connection(setup: Setup, loaded: bool) -> float:
         setup(w)
         times = []
         for count in 50, 100, 1100:
-            start = time.monotonic_ns()
+            start = measure.busy_ns()
             assert w.served(count, at_once=1) == count
-            times.append(time.monotonic_ns() - start)
+            times.append(measure.busy_ns() - start)
         return (times[2] - times[1]) / 1000
 
 

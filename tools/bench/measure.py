@@ -5,6 +5,7 @@ Under QEMU's -icount a nanosecond of guest time is one instruction.
 """
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -117,6 +118,13 @@ def cost(w: World, *samples: Any, warm: int = 6000, count: int = COUNT, **option
     before = w.outside.packets("wan0")[0]
     flood = w.flood(*samples, count=count, **options)
     return Cost(flood.nanoseconds / flood.sent, (w.outside.packets("wan0")[0] - before) / count)
+
+
+def busy_ns() -> int:
+    """A clock that stands still while the one CPU idles, when the guest's own may leap."""
+    text = Path("/proc/timer_list").read_text()
+    now, *asleep = re.findall(r"(?:now at|_sleeptime *:) (\d+) nsecs", text)
+    return int(now) - sum(map(int, asleep))
 
 
 def floor(family: Family, make: Callable[[World], list[Any]], **options: Any) -> float:

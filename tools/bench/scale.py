@@ -35,16 +35,12 @@ def cookie_with_known(clients: int, base: float) -> float:
         return cost(w, w.syn()).per_packet - base
 
 
-def gateway_with(addresses: int, base: float) -> float:
+def gateway_with(addresses: int, base: float, to: str = V4.backend, bits: int = 0) -> float:
+    """The least of three, as the feed's work every two seconds is no part of a SYN's."""
     with scene() as w:
         measure.gateway(w, addresses)
-        return cost(w, w.syn(dst=w.f.backend)).per_packet - base
-
-
-def sprayed_gateway(base: float) -> float:
-    with scene() as w:
-        measure.gateway(w, 10000)
-        return cost(w, w.syn(dst="198.18.16.0"), address_bits=12).per_packet - base
+        runs = [cost(w, w.syn(dst=to), address_bits=bits, count=10000) for _ in range(3)]
+        return min(run.per_packet for run in runs if run.answered > 0.99) - base
 
 
 def fleet(count: int, base: float) -> tuple[float, float]:
@@ -86,7 +82,8 @@ def main() -> None:
     known = [cookie_with_known(clients, base) for clients in (0, 4000)]
     table.row("Known table empty", known[0])
     table.row("Known table full", known[1])
-    addresses = [gateway_with(1, base), gateway_with(10000, base), sprayed_gateway(base)]
+    addresses = [gateway_with(1, base), gateway_with(10000, base)]
+    addresses.append(gateway_with(10000, base, "198.18.16.0", 12))
     table.row("Gateway for 1 address", addresses[0])
     table.row("Gateway for 10,000 addresses", addresses[1])
     table.row("The same, flood sprayed over 4,096", addresses[2])
