@@ -85,7 +85,8 @@ def main() -> None:
 
     targets = Targets()
     targets.at_most("Instructions added to a data packet while idle", max(added), 150)
-    targets.at_most("Added to a byte of iperf3", max(shares), 2, "%")
+    targets.at_most("Added to a byte of iperf3", shares[0], 2, "%")
+    targets.at_most("The same without segmentation offload", shares[1], 2, "%")
 
 
 main()
