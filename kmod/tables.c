@@ -93,7 +93,7 @@ static bool allocate(struct syndef_net *sn)
 {
 	int cpu;
 
-	sn->cpu = alloc_percpu_gfp(struct syndef_cpu, GFP_KERNEL_ACCOUNT);
+	sn->cpu = alloc_percpu_gfp(struct syndef_cpu, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	sn->pending = syndef_table_alloc(sizeof(u32) << SYNDEF_PENDING_BITS, -1);
 	sn->services = syndef_table_alloc(sizeof(*sn->services), -1);
 	sn->notes = syndef_table_alloc(sizeof(*sn->notes), -1);

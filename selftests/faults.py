@@ -81,32 +81,41 @@ def at_load():
     ge(failures, 10)
 
 
-@case
-def at_switch_on():
-    module.ensure(True, "known_size=4 retry_kib=4")
-    failures = 0
-    for turn in turns():
-        ns = Netns()
-        with ns, open("/proc/sys/net/syndef/mode", "wb", buffering=0) as knob, turn():
-            failed = out_of_memory(lambda: knob.write(b"always"))
-        eq(ns.status()["state"], "off" if failed else "mitigating")
-        failures += failed
-        ns.deletion.exec()
-    ge(failures, 8)
-
-
 @contextmanager
-def failing_in_softirq(n):
-    """fail-nth spares interrupts, so use the slab's own budget: one failure, n allocations on."""
-    knobs = module.debugfs() / "failslab"
+def failing(kind="failslab", **settings):
+    """By the allocator's own budgets, which unlike fail-nth reach into interrupts."""
     prepare()
-    for name, value in {"ignore-gfp-wait": "Y", "space": 0, "interval": n, "times": -1}.items():
+    knobs = module.debugfs() / kind
+    for name, value in {"space": 0, "interval": 1, "times": -1, **settings}.items():
         (knobs / name).write_text(str(value))
     (knobs / "probability").write_text("100")
     try:
         yield
     finally:
         (knobs / "probability").write_text("0")
+
+
+def switch_on(fault):
+    """Return whether it failed. Either way the namespace must say so."""
+    ns = Netns()
+    with ns, open("/proc/sys/net/syndef/mode", "wb", buffering=0) as knob, fault:
+        failed = out_of_memory(lambda: knob.write(b"always"))
+    eq(ns.status()["state"], "off" if failed else "mitigating")
+    ns.deletion.exec()
+    return failed
+
+
+@case
+def at_switch_on():
+    for turn in turns():
+        switch_on(turn())
+    # A table survives one failure by falling back on vmalloc, so also run out for good.
+    for kind, step in ("fail_page_alloc", 64), ("failslab", 400):
+        failures = 0
+        while switch_on(failing(kind, space=failures * step)):
+            failures += 1
+        note(f"{kind}: ran out at {failures} places")
+        ge(failures, 6)
 
 
 @both
@@ -122,7 +131,7 @@ def in_the_packet_path(w):
         w.server.ctl("known", "flush")
         cookies[n] = [wire.ask(w.syn(sport=base + next(ports))) for base in (30000, 0) * 6]
     for n, synacks in cookies.items():
-        with failing_in_softirq(n):
+        with failing(interval=n):
             for synack in filter(None, synacks):
                 ack = synack.answer(data=bytes(64))
                 wire.send(ack, *ack.fragments(40), ack.but(flags=ACK, ack=1), w.syn(dport=n))
@@ -141,8 +150,7 @@ def while_loading_a_gateway_and_a_policy():
     record = server.ctl("secrets").stdout
     for n in range(1, 12):
         gateway = Netns()
-        with failing_in_softirq(n):
-            (module.debugfs() / "failslab/ignore-gfp-wait").write_text("N")
+        with failing(interval=n):
             fresh = server.ctl("secrets", check=False).stdout or record
             fed = gateway.ctl("gateway", "import", w.f.backend, input=fresh, check=False)
             loaded = gateway.ctl("policy", "load", "-", input='drop filter "tcp"\n', check=False)

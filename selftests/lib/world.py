@@ -285,6 +285,10 @@ class World:
         """Start a flood, and wait until the module (in a control run, the link) has it."""
         ns = ns or self.server
         before = self.outside.packets(options.get("dev", "wan0"))[1]
+        knobs = "syndef/interval_ms", "syndef/imbalance_threshold"
+        if SLOW > 1 and self.on and all(ns.sysctl(knob) == "1000" for knob in knobs):
+            # A debug kernel cannot be flooded at the default rate.
+            ns.set(imbalance_threshold=1000 // SLOW)
         flood = self.start_flood(*samples, **options)
         if self.on:
             wait_for(lambda: int(ns.status()["attacks_active"]), "mitigation")

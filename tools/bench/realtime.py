@@ -8,7 +8,7 @@ from typing import Any
 import measure
 from measure import Setup, Table, Targets, World, harness, module, stray
 
-ROUNDS, COUNT = 21, 100_000
+ROUNDS, COUNT = 15, 60_000
 
 
 def shedding(w: World) -> None:

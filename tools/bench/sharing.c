@@ -34,7 +34,11 @@ static void touched(unsigned int cpu, uint32_t info, uint64_t address, void *cod
 {
 	uint64_t page = (uintptr_t)code, line = address & ~63ULL;
 	uint32_t slot = (line + page * 31) * 0x9e3779b97f4a7c15 >> 42, tries = 0;
+	static bool begun;
 
+	begun |= cpu;
+	if (!begun)
+		return;
 	while (records[slot].page && (records[slot].page != page || records[slot].line != line)) {
 		slot = (slot + 1) % SLOTS;
 		if (++tries == SLOTS)

@@ -11,7 +11,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-EACH = 50000  # packets for each of two CPUs
+EACH = 20000  # packets for each of two CPUs
 PLUGIN = "build/sharing.so"
 FLOODS = {
     "cookie": "SYNs that get cookies",
@@ -27,10 +27,13 @@ def guest(kind: str) -> None:
         measure.cookie(w)
         w.server.set(mode="always", unproven_limit=100_000_000)
         samples = {"cookie": [w.syn()], "stray": [measure.stray(w)]}.get(kind)
+        packets = samples or w.syn(data=bytes(8)).fragments(40)[:1]
+        w.flood(*packets, count=3000)
+        # The plugin starts to count when the second CPU joins in.
+        Path("/sys/devices/system/cpu/cpu1/online").write_text("1")
         floods = []
         for cpu in 0, 1:
             os.sched_setaffinity(0, {cpu})
-            packets = samples or w.syn(data=bytes(8)).fragments(40)[:1]
             floods.append(w.start_flood(*packets, count=EACH, rate=0))
         for flood in floods:
             flood.wait()
@@ -41,7 +44,8 @@ def guest(kind: str) -> None:
 
 def shared_writes(kind: str) -> float:
     """For each packet, to lines that both CPUs touch at least once in a hundred packets."""
-    argv = "tools/vm/run", "--icount", "--cpus", "2", "--plugin", PLUGIN, sys.argv[0], kind
+    argv = ["tools/vm/run", "--icount", "--cpus", "2", "--append", "maxcpus=1"]
+    argv += ["--plugin", PLUGIN, sys.argv[0], kind]
     output = subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True).stdout
     rows = [line.split() for line in output.splitlines()]
     first, last = next(map(int, row[1:]) for row in rows if row[:1] == ["code"])
