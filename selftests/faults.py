@@ -110,7 +110,7 @@ def at_switch_on():
     for turn in turns():
         switch_on(turn())
     # A table survives one failure by falling back on vmalloc, so also run out for good.
-    for kind, step in ("fail_page_alloc", 64), ("failslab", 400):
+    for kind, step in ("fail_page_alloc", 1), ("failslab", 400):
         failures = 0
         while switch_on(failing(kind, space=failures * step)):
             failures += 1

@@ -108,7 +108,7 @@ def closed_and_firewalled_ports(w):
     """Field case 10."""
     friend = w.stranger()
     firewall(w, f"""tcp dport 23 {w.f.nft} saddr {friend} accept
-        tcp dport {{ 22, 23 }} tcp flags syn drop
+        tcp dport 22-23 tcp flags syn drop
         tcp dport 24 reject with tcp reset""")
     for port in 22, 23, 24:
         w.serve(port)

@@ -3,13 +3,15 @@
 # kernels: 6.12 6.1-old
 """A gateway that answers for a server, on the inbound path only."""
 
-import json
+import re
 import socket
 import subprocess
 import time
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
-from lib.harness import SLOW, between, both, case, eq, ge, lt, main, true, wait_for
+from lib.harness import SLOW, both, case, eq, ge, lt, main, true, wait_for
 from lib.netns import stop
 from lib.packets import ACK, RST, SYN
 from lib.scenes import Fleet, one_way
@@ -177,21 +179,26 @@ def transfer_survives_changes_to_the_fleet(w):
     for gateway in fleet.gateways:
         gateway.set(mode="always")
     w.outside.sysctl("ipv6/ip_nonlocal_bind", 1)
-    argv = "iperf3", "-c", w.f.backend, "-B", w.stranger(), "-P", 4, "-b", "500K", "-l", "1K", "-J"
-    client = w.outside.start(*argv, "-t", 10 * SLOW, stdout=subprocess.PIPE)
+    argv = "iperf3", "-c", w.f.backend, "-B", w.stranger(), "-P", 4, "-l", "1K", "-t", 600
+    client = w.outside.start(*argv, "-b", 500_000 // SLOW**2, stdout=subprocess.DEVNULL)
     wait_for(lambda: fleet.server.snmp()["CurrEstab"] == 5, "the streams")
+
+    def received():
+        """The bytes that each connection has delivered, by its peer."""
+        text = fleet.server.run("ss", "-tniHO").stdout
+        return Counter({p: int(n) for p, n in re.findall(r":5201 +(\S+).*received:(\d+)", text)})
+
+    def moving(since):
+        return sum(grown > 12_000 // SLOW for grown in (received() - since).values()) == 4
+
     syn = w.syn(dst=w.f.backend, options=b"")
-    w.start_flood(syn, syn.but(flags=ACK), rate=1000 // SLOW)
+    w.start_flood(syn, syn.but(flags=ACK), rate=1000 // SLOW**2)
     for members in [0], [0, 1], [1], [0], []:
         fleet.steer(members)
         if members == [0] and fleet.gateways[1].stats()["syn_seen"]:
             fleet.gateways[1].ip("link set out down")
-        moved, before = time.monotonic(), fleet.server.packets("in")[0]
-        wait_for(lambda: fleet.server.packets("in")[0] > before + 150, "data")  # noqa: B023
-        lt(time.monotonic() - moved, 5 * SLOW)
-    report = json.loads(client.communicate()[0])
-    eq(report.get("error"), None)
-    between(0.9, report["end"]["sum_received"]["bytes"] / report["end"]["sum_sent"]["bytes"], 1)
+        wait_for(partial(moving, received()), f"every stream to go on through {members}")
+    eq((client.poll(), fleet.server.snmp()["EstabResets"]), (None, 0))
     for gateway in fleet.gateways:
         ge(gateway.stats()["flow_admitted"], 4)
 

@@ -62,13 +62,14 @@ static void translated(uint64_t id, void *block)
 	}
 }
 
+/* QEMU has closed its standard output by now. */
 static void report(uint64_t id, void *data)
 {
 	for (const struct record *r = records; r < records + SLOTS; r++)
 		if (r->page)
-			printf("line %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
-			       r->page, r->line, r->touches[0], r->touches[1], r->writes);
-	fflush(stdout);
+			fprintf(stderr,
+				"line %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+				r->page, r->line, r->touches[0], r->touches[1], r->writes);
 }
 
 int qemu_plugin_install(uint64_t id, const void *info, int argc, char **argv)

@@ -46,13 +46,15 @@ def shared_writes(kind: str) -> float:
     """For each packet, to lines that both CPUs touch at least once in a hundred packets."""
     argv = ["tools/vm/run", "--icount", "--cpus", "2", "--append", "maxcpus=1"]
     argv += ["--plugin", PLUGIN, sys.argv[0], kind]
-    output = subprocess.run(argv, check=True, stdout=subprocess.PIPE, text=True).stdout
-    rows = [line.split() for line in output.splitlines()]
+    done = subprocess.run(argv, check=True, capture_output=True, text=True)
+    rows = [line.split() for line in (done.stdout + done.stderr).splitlines()]
     first, last = next(map(int, row[1:]) for row in rows if row[:1] == ["code"])
     lines: dict[int, list[int]] = defaultdict(lambda: [0, 0, 0])
     for page, line, *counts in (map(int, row[1:]) for row in rows if row[:1] == ["line"]):
         if first <= page <= last:
             lines[line] = [a + b for a, b in zip(lines[line], counts, strict=True)]
+    if not all(any(counts[cpu] >= EACH for counts in lines.values()) for cpu in (0, 1)):
+        sys.exit("The plugin did not see the flood on both CPUs.")
     shared = sum(writes for *touches, writes in lines.values() if min(touches) > EACH / 100)
     return shared / 2 / EACH
 
