@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Cost and memory as things grow: CPUs, known clients, SYNs, addresses and gateways."""
 
+import time
 from pathlib import Path
 
 import measure
@@ -66,6 +67,7 @@ def memory(w: World) -> tuple[int, int]:
     """The module's own figure in KiB, and how much the kernel's grew over a million SYNs."""
     measure.cookie(w)
     w.flood(count=20000)
+    time.sleep(10)  # for earlier scenes' namespaces to be freed
     before = unreclaimable_kib()
     w.flood(count=1_000_000, source_bits=24)
     return int(w.server.status()["memory_bytes"]) // 1024, unreclaimable_kib() - before
