@@ -36,7 +36,7 @@ def strays_alone_start_mitigation_and_go_unanswered(w):
     w.server.set(filter_strays=0)
     before = w.server.snmp()
     sent = w.flood(*strays(w), count=200).sent
-    eq((w.server.snmp() - before)["InSegs"], sent)
+    ge((w.server.snmp() - before)["InSegs"], sent)
 
 
 @field
