@@ -40,6 +40,7 @@ def container_behind_dnat(w):
     follow("container-host.rst", w.server)
     w.serve(80, container)
     home, source = behind_nat(w)
+    w.server.slow_down()
     for decoy in False, True:
         if decoy:
             w.listen(8080)

@@ -16,11 +16,6 @@ def attacks(w):
     return [(r["address"], r["port"], r["cause"]) for r in rows if r["state"] == "attacked"]
 
 
-def patient(w):
-    """The same count in an interval, on a kernel too slow to send it in one second."""
-    w.server.set(interval_ms=1000 * SLOW, imbalance_threshold=1000 // SLOW)
-
-
 @field
 def burst_then_flood_on_another_port(w):
     """Field case 5. The delay keeps all 200 handshakes in flight together."""
@@ -135,7 +130,7 @@ def honest_load_on_a_container_is_no_attack(w):
 
 @both
 def malformed_packets_alone_start_it(w):
-    patient(w)
+    w.server.slow_down()
     w.flood(w.syn(flags=SYN | FIN), fixed=1, count=2500)
     eq(attacks(w), [(w.f.server, "80", "strays")])
     lt(w.server.snmp()["InSegs"], 1100)
@@ -143,7 +138,7 @@ def malformed_packets_alone_start_it(w):
 
 @both
 def sprayed_floods_widen_the_scope(w):
-    patient(w)
+    w.server.slow_down()
     w.serve()
     w.flood(w.syn(dport=1), ports=60000, count=4000)
     eq(attacks(w), [(w.f.server, "*", "imbalance")])

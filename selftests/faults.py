@@ -6,7 +6,10 @@
 import errno
 import itertools
 import os
+import re
+import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 from lib import module
 from lib.harness import both, case, eq, ge, main, note, true
@@ -18,6 +21,8 @@ MODULES_START, MODULES_END = 0xFFFFFFFFA0000000, 0xFFFFFFFFFF000000
 
 
 def prepare():
+    # An allocator that fails prints a trace. Keep those off the console; the last case reads them.
+    Path("/proc/sys/kernel/printk").write_text("4")
     for kind in "failslab", "fail_page_alloc":
         # Only under a module's code: the loader warns when some of its own allocations fail.
         settings = {
@@ -157,6 +162,12 @@ def while_loading_a_gateway_and_a_policy():
         status = gateway.status()
         eq(status["gateways"], str(int(not fed.returncode)), fed.stderr)
         eq(status["policy_rules"], str(int(not loaded.returncode)), loaded.stderr)
+
+
+@case
+def the_log_has_no_report():
+    log = subprocess.run(["dmesg"], check=True, capture_output=True, text=True).stdout
+    eq(re.findall(".*(?:WARNING:|BUG:|UBSAN).*", log), [])
 
 
 main()

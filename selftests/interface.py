@@ -180,6 +180,7 @@ def malformed_packets_are_counted_and_unanswered(w):
 
 @both
 def observe_counts_and_does_nothing(w):
+    w.server.slow_down()
     w.server.set(mode="observe", shed=0)
     w.listen(backlog=4096)
     sent = w.flood(count=2500).sent

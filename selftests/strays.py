@@ -54,7 +54,7 @@ def connections_from_before_the_flood(w):
 
     old = connections()
     true(all(map(echoes, old)))
-    w.server.set(interval_ms=1000 * SLOW, imbalance_threshold=1000 // SLOW)
+    w.server.slow_down()
     w.attack(w.syn(dport=1), *strays(w, dport=1), ports=65000, rate=3000)
     true(all(echoes(sock, bytes(100000)) for sock in old))
     # A slow guest resends now and then, but what it resends has then arrived twice.
@@ -118,7 +118,7 @@ def one_reset_connection_is_no_flood(w):
 @both
 def reflected_synacks_are_dropped(w):
     w.serve(ns=w.outside)
-    w.server.set(interval_ms=1000 * SLOW, imbalance_threshold=1000 // SLOW)
+    w.server.slow_down()
     flood = w.attack(w.syn(flags=SYN | ACK, dport=1), ports=65000)
     true(echoes(w.connect(to=w.f.outside, ns=w.server)))
     wait_for(lambda: w.server.stats()["stray_dropped"] > 1000, "drops")

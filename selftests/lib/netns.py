@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from . import module
-from .harness import defer
+from .harness import SLOW, defer
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _CLONE_NEWNET, _MS_BIND, _MNT_DETACH = 0x40000000, 4096, 2
@@ -105,6 +105,10 @@ class Netns:
         """Set syndef's knobs. In a control run this does nothing."""
         for name, value in knobs.items() if module.loaded() else ():
             self.sysctl("syndef/" + name, value)
+
+    def slow_down(self):
+        """Keep the default count of SYNs that makes a flood, at a rate that this kernel reaches."""
+        self.set(interval_ms=1000 * SLOW, imbalance_threshold=1000 // SLOW)
 
     def proc(self, name):
         return self.read("/proc/thread-self/net/" + name)
