@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12 6.1
+# kernels: 6.12
 """Probe, reset and retransmit: containers, routers and hosts without cookies."""
 
 import errno

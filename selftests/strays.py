@@ -1,12 +1,12 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12 6.1
+# kernels: 6.12
 """Segments that belong to no connection go; those that belong to one never do."""
 
 import socket
 import struct
 
-from lib.harness import SLOW, both, case, eq, field, ge, lt, main, true, wait_for
+from lib.harness import both, case, eq, field, ge, lt, main, true, wait_for
 from lib.packets import ACK, FIN, PSH, RST, SYN
 from lib.world import V4, World, echoes
 
