@@ -31,25 +31,45 @@ static bool __init reproduces(const struct syndef_keys *keys, bool v6, u16 mss)
 	       cookie == syndef_cookie_make(keys, &flow, syn.seq, index, tcp_cookie_time());
 }
 
-static const char * __init find_keys(struct syndef_keys *keys, bool v6)
+/* Take the keys from @variable, and try them on both sides of each size that a cookie holds. */
+static bool __init take_keys(const void *variable, bool v6)
 {
+	struct syndef_keys *keys = &syndef_secrets[v6].keys;
+	int i;
+
+	if (copy_from_kernel_nofault(keys, variable, sizeof(*keys)))
+		return false;
+	for (i = 0; i < 2 * SYNDEF_COOKIE_SIZES; i++)
+		if (!reproduces(keys, v6, syndef_cookie_mss(v6, i / 2) - i % 2))
+			return false;
+	return true;
+}
+
+static bool __init take_keys4(const void *variable)
+{
+	return take_keys(variable, false);
+}
+
+static bool __init take_keys6(const void *variable)
+{
+	return take_keys(variable, true);
+}
+
+static const char * __init find_keys(bool v6)
+{
+	const struct syndef_keys *keys = &syndef_secrets[v6].keys;
 	const void *near = v6 && IS_MODULE(CONFIG_IPV6) ? (void *)&nd_tbl : (void *)&init_net;
 	const void *found;
-	int i;
 
 	reproduces(keys, v6, 0);
 	found = syndef_symbol_find(v6 ? "syncookie6_secret" : "syncookie_secret", sizeof(*keys),
-				   near);
+				   near, v6 ? take_keys6 : take_keys4);
 	if (found == ERR_PTR(-EOPNOTSUPP))
 		return "the kernel was built without CONFIG_KALLSYMS_ALL";
 	if (IS_ERR(found))
 		return "the key was not found within key_search symbols";
-	if (copy_from_kernel_nofault(keys, found, sizeof(*keys)))
-		return "the key cannot be read";
-	/* On both sides of each size that a cookie can hold */
-	for (i = 0; i < 2 * SYNDEF_COOKIE_SIZES; i++)
-		if (!reproduces(keys, v6, syndef_cookie_mss(v6, i / 2) - i % 2))
-			return "the key found does not reproduce the kernel's cookies";
+	if (!take_keys(found, v6))
+		return "the key found does not reproduce the kernel's cookies";
 	return NULL;
 }
 
@@ -136,7 +156,7 @@ void __init syndef_secrets_find(void)
 	for (v6 = 0; v6 < ARRAY_SIZE(syndef_secrets); v6++) {
 		struct syndef_secret *secret = &syndef_secrets[v6];
 
-		secret->missing = find_keys(&secret->keys, v6);
+		secret->missing = find_keys(v6);
 		if (secret->missing)
 			pr_info("no IPv%d keys to export: %s\n", v6 ? 6 : 4, secret->missing);
 	}

@@ -19,6 +19,7 @@ struct symbol {
 	unsigned long start;
 	unsigned long size;
 	bool wanted;
+	bool masked;	/* an empty variable at the same address may have hidden its name */
 };
 
 static bool __init examine(struct symbol *symbol, unsigned long address, const char *name)
@@ -35,11 +36,22 @@ static bool __init examine(struct symbol *symbol, unsigned long address, const c
 	*plus = '\0';
 	symbol->start = address - offset;
 	symbol->wanted = !strcmp(text, name);
+	symbol->masked = !sizeof(struct lock_class_key) && str_has_prefix(text, "__key");
 	return true;
 }
 
-/* Search outwards from @near. Return -ENOENT, or -EOPNOTSUPP if variables have no names. */
-const void * __init syndef_symbol_find(const char *name, size_t size, const void *near)
+static bool __init matches(const struct symbol *symbol, size_t size, syndef_symbol_fn *fits)
+{
+	return symbol->size >= size &&
+	       (symbol->wanted || (symbol->masked && fits && fits((const void *)symbol->start)));
+}
+
+/*
+ * Search outwards from @near. @fits, if not NULL, knows the variable by its
+ * contents. Return -ENOENT, or -EOPNOTSUPP if variables have no names.
+ */
+const void * __init syndef_symbol_find(const char *name, size_t size, const void *near,
+				       syndef_symbol_fn *fits)
 {
 	struct symbol up, down;
 	bool more_up, more_down;
@@ -52,10 +64,10 @@ const void * __init syndef_symbol_find(const char *name, size_t size, const void
 	more_down = true;
 	for (step = 0; step < key_search && (more_up || more_down); step++) {
 		more_up = more_up && examine(&up, up.start + up.size, name);
-		if (more_up && up.wanted && up.size >= size)
+		if (more_up && matches(&up, size, fits))
 			return (const void *)up.start;
 		more_down = more_down && examine(&down, down.start - 1, name);
-		if (more_down && down.wanted && down.size >= size)
+		if (more_down && matches(&down, size, fits))
 			return (const void *)down.start;
 		cond_resched();
 	}

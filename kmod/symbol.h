@@ -5,6 +5,9 @@
 
 #include <linux/types.h>
 
-const void *syndef_symbol_find(const char *name, size_t size, const void *near);
+typedef bool syndef_symbol_fn(const void *variable);
+
+const void *syndef_symbol_find(const char *name, size_t size, const void *near,
+			       syndef_symbol_fn *fits);
 
 #endif /* _SYNDEF_SYMBOL_H */

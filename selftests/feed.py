@@ -13,7 +13,7 @@ import subprocess
 from pathlib import Path
 
 from lib import module
-from lib.harness import both, case, contains, defer, eq, main, true, wait_for
+from lib.harness import SLOW, both, case, contains, defer, eq, main, true, wait_for
 from lib.netns import Netns
 from lib.world import EVERY_OPTION, V4, V6, World, echoes, forward, tcp_info
 
@@ -126,8 +126,6 @@ def memory_of(pid):
 @case
 def keys_do_not_linger():
     ns, cores, log = behind_gateway(Netns()), Path("/run/cores"), module.Log()
-    cores.mkdir()
-    Path("/proc/sys/kernel/core_pattern").write_text(f"{cores}/%p")
     dumpable = "prlimit", "--core=unlimited", module.CTL
     sender = ns.start(*dumpable, "secrets", "--follow", stdout=subprocess.PIPE)
     receiver = ns.start(*dumpable, "gateway", "import", V4.backend, stdin=sender.stdout)
@@ -144,6 +142,10 @@ def keys_do_not_linger():
     shown = ns.ctl("metrics").stdout + ns.ctl("status", "-j").stdout + str(listed(ns))
     true(not any(word in shown + "".join(log.lines()) for word in words))
 
+    if SLOW > 1:  # the debug kernels are built without core dumps
+        return
+    cores.mkdir()
+    Path("/proc/sys/kernel/core_pattern").write_text(f"{cores}/%p")
     control = ns.start(*dumpable, "events", stderr=subprocess.PIPE)
     control.stderr.readline()
     for process in receiver, sender, control:
@@ -257,6 +259,7 @@ def bird_steers_an_address_in_and_out():
     Path("/run/router.conf").write_text(ROUTER_CONFIG)
     sessions = start_bird(router, "/run/router.conf")
     for ns in gateway, server:
+        ns.set(imbalance_threshold=1000 // SLOW**2)
         start_bird(ns, PACKAGING / "examples/bird.conf")
         events = module.CTL, "events", "--exec", PACKAGING / "examples/steer"
         ns.start(*events, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr.readline()
@@ -270,7 +273,7 @@ def bird_steers_an_address_in_and_out():
         w.settle(w.outside, address)
         sock = w.connect(to=address)
         true(echoes(sock) and not diverted())
-        flood = w.start_flood(w.syn(dst=address), rate=3000)
+        flood = w.start_flood(w.syn(dst=address), rate=3000 // SLOW)
         wait_for(lambda: gateway.status()["state"] == "mitigating", "the diversion", 30)
         wait_for(lambda: server.status()["state"] == "idle", "relief", 30)
         wait_for(lambda: server.ip("route show table all type blackhole") == "", "its withdrawal")

@@ -38,7 +38,7 @@ u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flo
 
 void __init syndef_kernel_init(void)
 {
-	const void *key = syndef_symbol_find("ts_secret", sizeof(*ts_key), &init_net);
+	const void *key = syndef_symbol_find("ts_secret", sizeof(*ts_key), &init_net, NULL);
 
 	ts_key = IS_ERR(key) ? NULL : key;
 }
