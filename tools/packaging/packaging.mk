@@ -77,7 +77,9 @@ deb:
 	cd $(pkg_stage) && env -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign
 	@ls build/deb/*.deb
 
-test-package: deb helpers
+test-package:
+	tools/setup packaging
+	$(MAKE) deb helpers
 	lintian --fail-on error,warning build/deb/*.changes
 	$(pkg)/test/run
 
