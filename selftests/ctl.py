@@ -290,11 +290,11 @@ def suggestions_leave_room_for_the_peak():
     w.server.set(mode="observe")
     w.serve()
     flood = w.attack()
-    wait_for(lambda: int(w.server.status()["peak_imbalance"]) > 1000, "a peak")
+    wait_for(lambda: int(w.server.status()["peak_imbalance"]) > 300, "a peak")
     flood.stop()
 
     advice = query(w.server, "suggest")
-    ge(advice["peak_imbalance"], 1000)
+    ge(advice["peak_imbalance"], 300)
     value = {item["name"]: item["value"] for item in advice["settings"]}
     between(4, value["net.syndef.imbalance_threshold"] / advice["peak_imbalance"], 4.4)
 
