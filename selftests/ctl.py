@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from lib import module
-from lib.harness import between, both, case, contains, defer, eq, ge, main, true, wait_for
+from lib.harness import SLOW, between, both, case, contains, defer, eq, ge, main, true, wait_for
 from lib.netns import Netns
 from lib.packets import ACK, LINUX_OPTIONS, NOP, SACK_OK, mss, timestamp, wscale
 from lib.world import V4, V6, World, echoes, forward
@@ -290,11 +290,12 @@ def suggestions_leave_room_for_the_peak():
     w.server.set(mode="observe")
     w.serve()
     flood = w.attack()
-    wait_for(lambda: int(w.server.status()["peak_imbalance"]) > 300, "a peak")
+    peak = 1000 if SLOW == 1 else 300  # four times either is above the advice's floor
+    wait_for(lambda: int(w.server.status()["peak_imbalance"]) > peak, "a peak")
     flood.stop()
 
     advice = query(w.server, "suggest")
-    ge(advice["peak_imbalance"], 300)
+    ge(advice["peak_imbalance"], peak)
     value = {item["name"]: item["value"] for item in advice["settings"]}
     between(4, value["net.syndef.imbalance_threshold"] / advice["peak_imbalance"], 4.4)
 
