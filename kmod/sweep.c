@@ -7,6 +7,7 @@
 #include "sweep.h"
 
 #define PERIOD	(HZ / 4)
+#define BATCH	16
 
 static bool from_known_client(const struct syndef_net *sn, const struct sock *sk)
 {
@@ -26,39 +27,42 @@ static bool needs_room(const struct net *net, const struct sock *listener)
 	return inet_csk_reqsk_queue_len(listener) > syndef_queue_limit(net, listener) / 2;
 }
 
-/* Return true if it should go, but has not yet missed its first timeout. */
-static bool consider(const struct syndef_net *sn, struct sock *sk)
+static bool is_surplus(const struct syndef_net *sn, struct sock *sk)
 {
-	const struct request_sock *req = inet_reqsk(sk);
-
-	if (sk->sk_state != TCP_NEW_SYN_RECV || !net_eq(sock_net(sk), sn->net) ||
-	    !needs_room(sn->net, req->rsk_listener) || from_known_client(sn, sk))
-		return false;
-	/* Bit fields that only grow. With TCP_DEFER_ACCEPT, a finished handshake waits here too. */
-	if (data_race(+inet_rsk(req)->acked))
-		return false;
-	if (!data_race(+req->num_timeout)) /* as above */
-		return true;
-	tcp_abort(sk, ETIMEDOUT);
-	return false;
+	/* With TCP_DEFER_ACCEPT, a finished handshake waits here too. That bit is only ever set. */
+	return READ_ONCE(sk->sk_state) == TCP_NEW_SYN_RECV && net_eq(sock_net(sk), sn->net) &&
+	       needs_room(sn->net, inet_reqsk(sk)->rsk_listener) && !from_known_client(sn, sk) &&
+	       !data_race(+inet_rsk(inet_reqsk(sk))->acked);
 }
 
-static bool sweep_bucket(const struct syndef_net *sn, struct inet_ehash_bucket *bucket)
+/*
+ * Only a request that is in the hash is sure to have a listener. A walk without
+ * the lock can reach one that was freed and reused for a cookie, and has none.
+ * Return true if a request should go, but has not yet missed its first timeout.
+ */
+static bool sweep_bucket(const struct syndef_net *sn, struct inet_hashinfo *hash, unsigned int i)
 {
+	spinlock_t *lock = inet_ehash_lockp(hash, i);
 	struct hlist_nulls_node *node;
+	struct sock *sk, *batch[BATCH];
 	bool more = false;
-	struct sock *sk;
+	int n = 0;
 
-	rcu_read_lock();
-	sk_nulls_for_each_rcu(sk, node, &bucket->chain) {
-		/* The memory may be reused until we hold it, so consider() looks again. */
-		if (READ_ONCE(sk->sk_state) != TCP_NEW_SYN_RECV ||
-		    !refcount_inc_not_zero(&sk->sk_refcnt))
+	spin_lock_bh(lock);
+	sk_nulls_for_each(sk, node, &hash->ehash[i].chain) {
+		if (!is_surplus(sn, sk))
 			continue;
-		more |= consider(sn, sk);
-		sock_gen_put(sk);
+		if (n < BATCH && data_race(+inet_reqsk(sk)->num_timeout) && /* it only grows */
+		    refcount_inc_not_zero(&sk->sk_refcnt))
+			batch[n++] = sk;
+		else
+			more = true;
 	}
-	rcu_read_unlock();
+	spin_unlock_bh(lock);
+	while (n--) {
+		tcp_abort(batch[n], ETIMEDOUT);
+		sock_gen_put(batch[n]);
+	}
 	return more;
 }
 
@@ -72,7 +76,7 @@ void syndef_sweep(struct syndef_net *sn)
 		return;
 	for (i = 0; i <= hash->ehash_mask && sn->knobs.mode >= SYNDEF_MODE_AUTO; i++) {
 		if (!hlist_nulls_empty(&hash->ehash[i].chain))
-			more |= sweep_bucket(sn, &hash->ehash[i]);
+			more |= sweep_bucket(sn, hash, i);
 		if (!(i % 1024))
 			cond_resched();
 	}
