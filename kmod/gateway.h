@@ -6,7 +6,7 @@
 #include <linux/jiffies.h>
 #include <linux/rculist.h>
 
-#include "cookie.h"
+#include "lib/cookie.h"
 
 #define SYNDEF_GATEWAY_BITS	15
 

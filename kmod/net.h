@@ -9,10 +9,10 @@
 
 #include "counters.h"
 #include "gateway.h"
-#include "known.h"
+#include "lib/known.h"
 #include "notes.h"
 #include "portrait.h"
-#include "retry.h"
+#include "lib/retry.h"
 #include "sample.h"
 #include "service.h"
 #include "spans.h"

@@ -3,7 +3,7 @@
 #ifndef _SYNDEF_POLICY_H
 #define _SYNDEF_POLICY_H
 
-#include "policy_tree.h"
+#include "lib/policy_tree.h"
 
 struct net_device;
 struct netlink_ext_ack;

@@ -3,7 +3,7 @@
 #ifndef _SYNDEF_PORTRAIT_H
 #define _SYNDEF_PORTRAIT_H
 
-#include "cookie.h"
+#include "lib/cookie.h"
 #include "hop.h"
 
 struct syndef_ctx;

@@ -4,7 +4,7 @@
 #define _SYNDEF_SAMPLE_H
 
 #include "counters.h"
-#include "shed.h"
+#include "lib/shed.h"
 
 #define SYNDEF_SAMPLES		128
 

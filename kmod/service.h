@@ -10,8 +10,8 @@
 #include <linux/spinlock.h>
 
 #include "budget.h"
-#include "meter.h"
-#include "shed.h"
+#include "lib/meter.h"
+#include "lib/shed.h"
 
 #define SYNDEF_SERVICES		512
 #define SYNDEF_SERVICE_BITS	10

@@ -3,7 +3,7 @@
 #include <net/ip6_fib.h>
 #include <net/ip_fib.h>
 
-#include "known.h"
+#include "lib/known.h"
 #include "spans.h"
 
 /* The other family's routes are listed too, and a full table is not worth the walk. */

@@ -6,7 +6,7 @@
 #include <net/secure_seq.h>
 #include <net/tcp.h>
 
-#include "../packet.h"
+#include "lib/packet.h"
 #include "features.h"
 
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_SYN_COOKIES) || !IS_ENABLED(CONFIG_IPV6) || \

@@ -112,15 +112,21 @@ struct syndef_listener {
 	__u8 flags;
 };
 
-/* What a policy rule asks for. The last four are also values of "challenge". */
+/* X(ID, name). The names are values of "challenge", and actions of a policy rule. */
+#define SYNDEF_CHALLENGES(X)		\
+	X(COOKIE, cookie)		\
+	X(PROBE, probe)			\
+	X(RESET, reset)			\
+	X(RETRANSMIT, retransmit)
+
+#define SYNDEF_ACTION_ID(id, name)	SYNDEF_ACTION_##id,
+
+/* What a policy rule asks for. */
 enum syndef_action {
 	SYNDEF_ACTION_PROTECT,
 	SYNDEF_ACTION_PASS,
 	SYNDEF_ACTION_DROP,
-	SYNDEF_ACTION_COOKIE,
-	SYNDEF_ACTION_PROBE,
-	SYNDEF_ACTION_RESET,
-	SYNDEF_ACTION_RETRANSMIT,
+	SYNDEF_CHALLENGES(SYNDEF_ACTION_ID)
 	__SYNDEF_ACTION_MAX
 };
 

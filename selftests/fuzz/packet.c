@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "../../kmod/packet.c"
+#include "../../kmod/lib/packet.c"
 
 static void try(const u8 *data, u32 at_hand, u32 len, bool v6, enum syndef_kind whole)
 {

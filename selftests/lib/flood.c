@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "../../kmod/packet.c"
+#include "../../kmod/lib/packet.c"
 
 #define BATCH		256
 #define FRAME_MAX	2048

@@ -2,7 +2,7 @@
 /* Cookie arithmetic. That it is also the kernel's is shown in the guests. */
 #include <kselftest_harness.h>
 
-#include "../../kmod/cookie.c"
+#include "../../kmod/lib/cookie.c"
 #include "support.h"
 
 /* Any keyed hash will do for IPv6. */

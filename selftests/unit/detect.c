@@ -2,7 +2,7 @@
 /* The sliding meter and the detector's rule, against plain counting. */
 #include <kselftest_harness.h>
 
-#include "meter.h"
+#include "lib/meter.h"
 #include "support.h"
 
 #define CPUS	5

@@ -4,7 +4,7 @@
 
 #include "support.h"
 
-#include "../../kmod/known.c"
+#include "../../kmod/lib/known.c"
 
 #define CLIENTS	64
 

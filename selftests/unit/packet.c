@@ -2,8 +2,8 @@
 /* Building and parsing, against each other and against a naive checksum. */
 #include <kselftest_harness.h>
 
-#include "../../kmod/build.c"
-#include "../../kmod/packet.c"
+#include "../../kmod/lib/build.c"
+#include "../../kmod/lib/packet.c"
 #include "support.h"
 
 static u32 naive_sum(u32 sum, const u8 *bytes, u32 len)

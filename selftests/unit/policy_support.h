@@ -53,8 +53,8 @@ static void keep_warning(const char *format, va_list args)
 #define vwarnx			keep_warning
 #define syndef_tree_visit()	(visits++)
 
-#include "../../kmod/packet.c"
-#include "../../kmod/policy_tree.c"
+#include "../../kmod/lib/packet.c"
+#include "../../kmod/lib/policy_tree.c"
 #include "../../tools/syndefctl/fail.c"
 #include "../../tools/syndefctl/policy/address.c"
 #include "../../tools/syndefctl/policy/blocklist.c"

@@ -2,8 +2,8 @@
 /* Learning signatures, and the filter that recognises retransmissions. */
 #include <kselftest_harness.h>
 
-#include "retry.h"
-#include "../../kmod/shed.c"
+#include "lib/retry.h"
+#include "../../kmod/lib/shed.c"
 #include "support.h"
 
 #define LINES_A_MIB	(1024 * 1024 / sizeof(struct syndef_retry_line))

@@ -11,7 +11,7 @@
 static unsigned long visits;
 #define syndef_tree_visit() (visits++)
 
-#include "policy_tree.c"
+#include "lib/policy_tree.c"
 #include "policy/compile.h"
 #include "policy/parse.h"
 

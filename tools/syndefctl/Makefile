@@ -16,7 +16,7 @@ override LDFLAGS += -Wl,-z,now
 override LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
 SOURCES := $(wildcard *.c policy/*.c)
-SHARED := $(wildcard $(TOP)/kmod/packet.c $(TOP)/kmod/policy_tree.c)
+SHARED := $(wildcard $(TOP)/kmod/lib/packet.c $(TOP)/kmod/lib/policy_tree.c)
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o) $(SHARED:$(TOP)/%.c=$(OUT)/%.o)
 
 syndefctl: $(OBJECTS)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "describe.h"
-#include "packet.h"
+#include "lib/packet.h"
 #include "signature.h"
 
 enum { TCP_DATA_OFFSET = 12, TCP_FLAGS = 13, TCP_WINDOW = 14 };

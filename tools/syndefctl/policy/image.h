@@ -4,7 +4,7 @@
 #define SYNDEFCTL_POLICY_IMAGE_H
 
 #include "array.h"
-#include "policy_tree.h"
+#include "lib/policy_tree.h"
 
 struct image {
 	struct syndef_policy_forest forests[2];

@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_MODULE_H
 #define SYNDEFCTL_POLICY_MODULE_H
 
-#include "policy_tree.h"
+#include "lib/policy_tree.h"
 
 /* The start of the image, as far as its rules and their text. */
 struct listing {

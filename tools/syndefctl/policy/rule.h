@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_RULE_H
 #define SYNDEFCTL_POLICY_RULE_H
 
-#include "policy_tree.h"
+#include "lib/policy_tree.h"
 #include "set.h"
 
 enum field {

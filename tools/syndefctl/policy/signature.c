@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "packet.h"
+#include "lib/packet.h"
 #include "signature.h"
 
 #define SIGNATURE_EXPECTED "a signature like ver:ttl:olen:mss:window,scale:options:quirks:payload"

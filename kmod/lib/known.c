@@ -4,7 +4,7 @@
  * another's passes, and of two racing writers one can lose its entry. Both
  * clients have given proof, so at worst one is challenged once more.
  */
-#include "known.h"
+#include "lib/known.h"
 
 /* A forged address is written to only until its passes are spent. */
 enum syndef_standing syndef_client_take(struct syndef_client *client, bool spend)

@@ -4,7 +4,7 @@
  * variable fields or-ed in. Each word is added to the checksum as it is
  * stored, so nothing is read back.
  */
-#include "build.h"
+#include "lib/build.h"
 
 #define IP4_VERSION	0x45000000	/* and a header of five words */
 #define IP4_DONT_FRAG	0x00004000

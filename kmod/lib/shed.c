@@ -4,7 +4,7 @@
  * the credit for every handshake that the service finished. One that still
  * has 16 SYNs to a handshake is certain to be mostly flood.
  */
-#include "shed.h"
+#include "lib/shed.h"
 
 #define LEARN_SYNS	4096
 #define LEARN_RATIO	16

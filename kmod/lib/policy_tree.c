@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "policy_tree.h"
+#include "lib/policy_tree.h"
 
 /* Tests and the benchmark define this to count the nodes and boxes on a path. */
 #ifndef syndef_tree_visit

@@ -5,7 +5,7 @@
 
 #include <linux/filter.h>
 
-#include "packet.h"
+#include "lib/packet.h"
 #include "uapi/policy.h"
 #include "uapi/syndef.h"
 

@@ -3,7 +3,7 @@
 #ifndef _SYNDEF_KNOWN_H
 #define _SYNDEF_KNOWN_H
 
-#include "packet.h"
+#include "lib/packet.h"
 
 #define SYNDEF_KNOWN_WAYS	4	/* one cache line */
 

@@ -3,7 +3,7 @@
 #ifndef _SYNDEF_SHED_H
 #define _SYNDEF_SHED_H
 
-#include "packet.h"
+#include "lib/packet.h"
 
 #define SYNDEF_SIGNATURES	4
 

@@ -6,8 +6,8 @@
  *	31      24 23                                               0
  *	| minute  | hash of flow and minute, second key, + MSS index |
  */
-#include "cookie.h"
-#include "hash.h"
+#include "lib/cookie.h"
+#include "lib/hash.h"
 
 #define MINUTE_SHIFT	24
 #define HASH_MASK	(BIT(MINUTE_SHIFT) - 1)

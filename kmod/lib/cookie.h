@@ -3,7 +3,7 @@
 #ifndef _SYNDEF_COOKIE_H
 #define _SYNDEF_COOKIE_H
 
-#include "build.h"
+#include "lib/build.h"
 #include "uapi/syndef.h"
 
 #define SYNDEF_COOKIE_SIZES	4	/* MSS values that a cookie can hold */

@@ -3,7 +3,7 @@
 #ifndef _SYNDEF_BUILD_H
 #define _SYNDEF_BUILD_H
 
-#include "packet.h"
+#include "lib/packet.h"
 
 #define SYNDEF_BUILD_MAX	(SYNDEF_IP6_LEN + SYNDEF_TCP_LEN + 24)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "hash.h"
-#include "packet.h"
+#include "lib/hash.h"
+#include "lib/packet.h"
 
 #define IP6_MORE	0x0001
 #define IP6_OFFSET	0xfff8
