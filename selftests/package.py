@@ -25,7 +25,7 @@ def alerts_fire_when_they_should():
 
 def alerts_name_real_metrics():
     used = re.findall(r"\bsyndef_(\w+)", (PACKAGING / "examples/alerts.yml").read_text())
-    gauges = re.findall(r'"(\w+)"', (TOP / "tools/syndefctl/metrics.c").read_text())
+    gauges = re.findall(r'"(\w+)"', (TOP / "tools/syndefctl/commands/metrics.c").read_text())
     counters = [name + "_total" for name in re.findall(r"^\w+", run(CTL, "explain"), re.M)]
     eq(set(used) - {*gauges, *counters}, set())
 

@@ -8,7 +8,7 @@ SOURCE = $(shell tools/vm/kernel source)
 TEST_CFLAGS := -g -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers \
 	-Ikmod -Itools/syndefctl -D_GNU_SOURCE -MMD -MP
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-TEST_LIBS := -lpcap -ljson-c -lmnl
+TEST_LIBS := -lpcap -ljson-c
 
 HELPERS := $(OUT)/flood $(OUT)/echo
 UNITS := $(patsubst selftests/%.c,$(OUT)/%,$(wildcard selftests/unit/*.c))
@@ -26,12 +26,12 @@ $(HELPERS): $(OUT)/%: selftests/lib/%.c | setup
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) -o $@ $< -Wl,--as-needed -lpcap
 
-$(OUT)/unit/%: selftests/unit/%.c $(wildcard kmod/*/*.[ch] tools/syndefctl/*.[ch] tools/syndefctl/*/*.[ch]) | setup
+$(OUT)/unit/%: selftests/unit/%.c $(wildcard kmod/*/*.[ch] tools/syndefctl/*/*.[ch]) | setup
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(SANITIZE) -isystem $(SOURCE)/tools/testing/selftests \
 		-o $@ $(extra) $< $(TEST_LIBS)
 
-$(OUT)/fuzz/%: selftests/fuzz/%.c $(wildcard kmod/*/*.[ch] tools/syndefctl/*.[ch] tools/syndefctl/*/*.[ch]) | setup
+$(OUT)/fuzz/%: selftests/fuzz/%.c $(wildcard kmod/*/*.[ch] tools/syndefctl/*/*.[ch]) | setup
 	@mkdir -p $(@D)
 	clang $(TEST_CFLAGS) $(SANITIZE) -fsanitize=fuzzer -o $@ $(extra) $< $(TEST_LIBS)
 

@@ -5,7 +5,7 @@
 #endif
 #include <assert.h>
 
-#include "../../tools/syndefctl/feed.c"
+#include "feed/record.c"
 
 static struct feed_parser parser, again;
 static char text[FEED_TEXT_MAX];

@@ -2,7 +2,7 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
-#include "../../tools/syndefctl/feed.c"
+#include "feed/record.c"
 #include "kselftest_harness.h"
 
 #define NOW	1800000000000ULL

@@ -35,8 +35,8 @@ from lib import packets  # noqa: E402
 def build_path_counter() -> None:
     """From syndefctl's own objects."""
     objects = TOP / "build/syndefctl"
-    compiler = [path for path in objects.glob("policy/*.o") if path.stem not in ("cmd", "module")]
-    inputs = "tools/bench/policy_path.c", *compiler, objects / "fail.o", objects / "kmod/packet.o"
+    compiler = *objects.glob("base/*.o"), *objects.glob("policy/*.o")
+    inputs = "tools/bench/policy_path.c", *compiler, objects / "kmod/lib/packet.o"
     flags = "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE", "-Ikmod", "-Itools/syndefctl"
     command = "cc", *flags, "-o", OUT / "path", *inputs, "-lpcap", "-ljson-c"
     subprocess.run(list(map(str, command)), cwd=TOP, check=True)

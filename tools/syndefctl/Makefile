@@ -15,7 +15,7 @@ override CPPFLAGS += -D_GNU_SOURCE -I. -I$(TOP)/kmod -MMD -MP \
 override LDFLAGS += -Wl,-z,now
 override LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES))
 
-SOURCES := $(wildcard *.c policy/*.c)
+SOURCES := $(wildcard */*.c)
 SHARED := $(wildcard $(TOP)/kmod/lib/packet.c $(TOP)/kmod/lib/policy_tree.c)
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o) $(SHARED:$(TOP)/%.c=$(OUT)/%.o)
 

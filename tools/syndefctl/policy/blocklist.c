@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <json-c/json.h>
 
-#include "blocklist.h"
+#include "policy/blocklist.h"
 
 #define SEPARATORS	" \t,;|\"'"
 #define MAX_HEADINGS	5

@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_BLOCKLIST_H
 #define SYNDEFCTL_POLICY_BLOCKLIST_H
 
-#include "address.h"
+#include "policy/prefix.h"
 
 #define BLOCKLIST_MAX_MIB	128
 #define POLICY_MAX_PREFIXES	2000000

@@ -3,8 +3,8 @@
  * A ClassBench rule is "@SOURCE DESTINATION LOW : HIGH LOW : HIGH PROTOCOL/MASK
  * [FLAGS/MASK]". The high byte of the flags holds TCP's flags or ICMP's type.
  */
-#include "address.h"
-#include "import.h"
+#include "policy/import.h"
+#include "policy/prefix.h"
 
 #define RULE_EXPECTED "a rule like '@192.0.2.0/24 0.0.0.0/0 0 : 65535 80 : 80 0x06/0xFF'"
 

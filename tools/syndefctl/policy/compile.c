@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "address.h"
-#include "compile.h"
-#include "cover.h"
-#include "forest.h"
+#include "policy/compile.h"
+#include "policy/cover.h"
+#include "policy/forest.h"
+#include "policy/prefix.h"
 
 /*
  * A rule with lists gets a box for each combination, for the trees to tell

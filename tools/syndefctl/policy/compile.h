@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_COMPILE_H
 #define SYNDEFCTL_POLICY_COMPILE_H
 
-#include "rule.h"
+#include "policy/rule.h"
 
 struct compiled {
 	void *image;		/* the caller frees it */

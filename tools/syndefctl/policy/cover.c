@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "address.h"
-#include "cover.h"
+#include "policy/cover.h"
+#include "policy/prefix.h"
 
 /*
  * Every rule is compared with every earlier one, so the first look is cheap:

@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_COVER_H
 #define SYNDEFCTL_POLICY_COVER_H
 
-#include "rule.h"
+#include "policy/rule.h"
 
 /* Take from each rule the families in which a single earlier rule matches all that it does. */
 void policy_remove_covered(struct policy *policy);

@@ -2,7 +2,7 @@
 #include <nss.h>
 #include <pcap.h>
 
-#include "filter.h"
+#include "policy/filter.h"
 
 #define SNAP_LENGTH 65535
 

@@ -3,8 +3,8 @@
 #ifndef SYNDEFCTL_POLICY_FILTER_H
 #define SYNDEFCTL_POLICY_FILTER_H
 
-#include "rule.h"
-#include "text.h"
+#include "policy/rule.h"
+#include "policy/text.h"
 
 #define FILTER_MAX_TEXT 4096
 

@@ -9,7 +9,7 @@
  * off to the next tree, which will cut them on another word. If the trees still
  * take too much memory or time, they are built again to a more frugal plan.
  */
-#include "forest.h"
+#include "policy/forest.h"
 
 #define MAX_WINDOW_BITS	14
 #define NARROW_SLOTS	4	/* a box that spans more is wide */

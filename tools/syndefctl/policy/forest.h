@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_FOREST_H
 #define SYNDEFCTL_POLICY_FOREST_H
 
-#include "image.h"
+#include "policy/image.h"
 
 #define CUT_WORDS (SYNDEF_KEY_PROTO + 1)
 

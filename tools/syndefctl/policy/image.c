@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "image.h"
-#include "set.h"
+#include "policy/image.h"
+#include "policy/set.h"
 
 #define OUTLIERS_ONE_IN 128
 

@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_IMAGE_H
 #define SYNDEFCTL_POLICY_IMAGE_H
 
-#include "array.h"
+#include "base/array.h"
 #include "lib/policy_tree.h"
 
 struct image {

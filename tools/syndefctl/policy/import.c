@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "import.h"
+#include "policy/import.h"
 
 char *import_rule(struct import *import, const char *rule)
 {

@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_IMPORT_H
 #define SYNDEFCTL_POLICY_IMPORT_H
 
-#include "parse.h"
+#include "policy/parse.h"
 
 struct import_options {
 	const char *table, *chain;	/* to take from iptables */

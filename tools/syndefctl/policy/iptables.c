@@ -9,7 +9,7 @@
  */
 #include <ctype.h>
 
-#include "import.h"
+#include "policy/import.h"
 
 #define LINE_EXPECTED	"a line of iptables-save, such as '*filter' or '-A INPUT ...'"
 #define PLAIN_VALUE	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.:/,-_+"

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <net/if.h>
 
-#include "filter.h"
-#include "parse.h"
-#include "signature.h"
-#include "values.h"
+#include "policy/filter.h"
+#include "policy/p0f.h"
+#include "policy/parse.h"
+#include "policy/values.h"
 
 #define ACTION_EXPECTED "an action (pass, drop, protect, cookie, probe, reset or retransmit)"
 #define MATCH_EXPECTED	"from, to, port, sport, proto, ttl, window, length, flags, options, " \

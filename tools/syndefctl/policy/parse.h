@@ -3,8 +3,8 @@
 #ifndef SYNDEFCTL_POLICY_PARSE_H
 #define SYNDEFCTL_POLICY_PARSE_H
 
-#include "rule.h"
-#include "text.h"
+#include "policy/rule.h"
+#include "policy/text.h"
 
 #define POLICY_MAX_MIB 16
 

@@ -4,7 +4,7 @@
 #define SYNDEFCTL_POLICY_RULE_H
 
 #include "lib/policy_tree.h"
-#include "set.h"
+#include "policy/set.h"
 
 enum field {
 	FIELD_SRC,

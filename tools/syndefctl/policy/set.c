@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "set.h"
+#include "policy/set.h"
 
 static struct number number_before(struct number n)
 {

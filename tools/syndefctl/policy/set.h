@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_SET_H
 #define SYNDEFCTL_POLICY_SET_H
 
-#include "array.h"
+#include "base/array.h"
 #include "compat/plain.h"
 
 /* Only IPv6 addresses use @high. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "text.h"
+#include "policy/text.h"
 
 /* What word processors and web pages put in place of plain characters. */
 static const struct {

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "../fail.h"
+#include "base/fail.h"
 #include "compat/plain.h"
 
 #define TEXT_MAX_LINE	65536		/* bytes */

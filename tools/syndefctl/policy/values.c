@@ -2,8 +2,8 @@
 #include <netdb.h>
 #include <search.h>
 
-#include "blocklist.h"
-#include "values.h"
+#include "policy/blocklist.h"
+#include "policy/values.h"
 
 #define PORTS_EXPECTED "a port or a range from 0 to 65535, such as 80,8000-8099"
 

@@ -3,8 +3,8 @@
 #ifndef SYNDEFCTL_POLICY_VALUES_H
 #define SYNDEFCTL_POLICY_VALUES_H
 
-#include "rule.h"
-#include "text.h"
+#include "policy/rule.h"
+#include "policy/text.h"
 
 /*
  * The values in the list @wanted, or all if that is NULL, less those in

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/fail.h"
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vwarnx(format, args);
+	va_end(args);
+}
+
+void fail(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	verrx(EXIT_FAILURE, format, args);
+}
+
+void fail_with(int code, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	verrx(code, format, args);
+}
+
+void fail_not_loaded(void)
+{
+	fail_with(EXIT_NOT_LOADED,
+		  "the syndef module is not loaded, so this host is not protected\n%s",
+		  "Load it with 'modprobe syndef'. If that fails, 'syndefctl check' says why.");
+}
+
+void *must(void *allocated)
+{
+	if (!allocated)
+		fail("out of memory");
+	return allocated;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return must(calloc(count ?: 1, size));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return must(reallocarray(old, count ?: 1, size));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return must(text);
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+/* The mode of the file being replaced, or one that a collector can read. */
+static mode_t mode_for(const char *path)
+{
+	struct stat old;
+
+	if (lstat(path, &old))
+		return 0644;
+	if (!S_ISREG(old.st_mode))
+		fail("will not replace '%s', which is not a regular file", path);
+	return old.st_mode & ACCESSPERMS;
+}
+
+static noreturn void fail_to_write(const char *path, int err)
+{
+	fail_with(err == EACCES ? EXIT_DENIED : EXIT_FAILURE, "cannot write '%s': %s", path,
+		  strerror(err));
+}
+
+static void replace(const char *path, printer *print, struct json_object *data)
+{
+	/* With this ending, neither node_exporter nor sysctl reads it half-written. */
+	char *draft = xasprintf("%s.XXXXXX", path);
+	mode_t mode = mode_for(path);
+	int fd = mkstemp(draft), err;
+	FILE *out;
+
+	if (fd < 0)
+		fail_to_write(path, errno);
+	out = must(fdopen(fd, "w"));
+	print(out, data);
+	if (fflush(out) || ferror(out) || fchmod(fd, mode) || fsync(fd) || fclose(out) ||
+	    rename(draft, path)) {
+		err = errno;
+		unlink(draft);
+		fail_to_write(path, err);
+	}
+	free(draft);
+}
+
+void print_or_replace(const char *path, printer *print, struct json_object *data)
+{
+	sigset_t all, before;
+
+	if (!path) {
+		print(stdout, data);
+		return;
+	}
+	/* A signal must not leave the draft behind. */
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	replace(path, print, data);
+	sigprocmask(SIG_SETMASK, &before, NULL);
+}

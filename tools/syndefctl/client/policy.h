@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The policy in force, over netlink. These exit on any error. */
+#ifndef SYNDEFCTL_CLIENT_POLICY_H
+#define SYNDEFCTL_CLIENT_POLICY_H
+
+#include "lib/policy_tree.h"
+
+/* The start of the image, as far as its rules and their text. */
+struct listing {
+	void *bytes;			/* the caller frees these two */
+	u64 *hits;			/* by rule */
+	const char *name;		/* of the file that it came from */
+	const char *text;
+	const struct syndef_policy_rule *rules;
+	u32 count;
+	u32 size;			/* of the whole image */
+};
+
+void module_load_policy(const void *image, u32 size);
+void module_flush_policy(void);
+
+/* False if there is no policy. */
+bool module_list_policy(struct listing *listing);
+
+#endif /* SYNDEFCTL_CLIENT_POLICY_H */

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/fail.h"
+#include "commands/commands.h"
+#include "commands/policy.h"
+#include "compat/plain.h"
+#include "output/print.h"
+#include "uapi/syndef.h"
+
+static int cmd_help(int argc, char **argv);
+static int cmd_version(int argc, char **argv);
+
+/* A command with several forms has a row for each. Only the first says how to run it. */
+static const struct command {
+	const char *name;
+	const char *arguments;
+	const char *help;
+	int (*run)(int argc, char **argv);
+	bool json;
+} commands[] = {
+	{ "status", "", "Say what is attacked and what is done about it (the default)",
+	  cmd_status, true },
+	{ "top", "[--interval SECONDS]", "Watch rates, services and sources live", cmd_top, true },
+	{ "check", "", "Examine this host, before or after loading", cmd_check, true },
+	{ "explain", "ADDRESS PORT [--from SOURCE] [--dev LINK]",
+	  "Say what would happen to that SYN now, and why", cmd_explain, true },
+	{ "explain", "[COUNTER]", "Describe a counter, or all of them" },
+	{ "suggest", "[--output FILE]", "Propose settings from the peaks seen", cmd_suggest, true },
+	{ "known", "list", "List the clients that skip the challenge", cmd_known, true },
+	{ "known", "add [--ttl SECONDS] SOURCE...", "Vouch for clients" },
+	{ "known", "del SOURCE...", "Forget clients" },
+	{ "known", "flush", "Forget them all" },
+	{ "events", "[--exec PROGRAM]", "Report attacks as they start and end", cmd_events, true },
+	{ "metrics", "[--output FILE]", "Print metrics for Prometheus", cmd_metrics, false },
+	{ "policy", "show", "List the rules in force, with their hits", cmd_policy, true },
+	{ "policy", "load|check FILE", "Put a policy in force, or only check it" },
+	{ "policy", "flush", "Remove the policy" },
+	{ "policy", "import [--table TABLE] [--chain CHAIN] [--action ACTION] FILE",
+	  "Translate another filter's rules into a policy" },
+	{ "secrets", "[--follow]", "Print this server's keys, clocks and listeners for a gateway",
+	  cmd_secrets, false },
+	{ "gateway", "list", "List the addresses that this host answers for", cmd_gateway, true },
+	{ "gateway", "import ADDRESS...", "Answer for them, with the secrets on standard input" },
+	{ "gateway", "remove ADDRESS...", "Stop answering for them, and wipe their keys" },
+	{ "version", "", "Print the version", cmd_version, false },
+	{ "help", "[COMMAND]", "Print this list, or a command's part of it", cmd_help, false },
+};
+
+#define for_each_command(c) \
+	for (const struct command *c = commands; c < commands + ARRAY_SIZE(commands); c++)
+
+static const struct command *find_command(const char *name)
+{
+	for_each_command(command) {
+		if (!strcmp(command->name, name))
+			return command;
+	}
+	fail_usage("'%s' is not a command; 'syndefctl help' lists them", name);
+}
+
+static int print_help(const char *only)
+{
+	enum { HELP_COLUMN = 32 };
+
+	puts("Usage: syndefctl [--json] [COMMAND]\n");
+	for_each_command(command) {
+		int column;
+
+		if (only && strcmp(command->name, only))
+			continue;
+		column = printf("  %s %s", command->name, command->arguments);
+		if (column >= HELP_COLUMN)
+			column = printf("\n") - 1;
+		printf("%*s", HELP_COLUMN - column, "");
+		print_wrapped(HELP_COLUMN, command->help);
+	}
+	puts("\nSee syndefctl(8) for details and exit codes.");
+	return EXIT_SUCCESS;
+}
+
+static int cmd_help(int argc, char **argv)
+{
+	return print_help(argc > 1 ? find_command(argv[1])->name : NULL);
+}
+
+static int cmd_version(int argc, char **argv)
+{
+	puts("syndefctl " SYNDEF_VERSION);
+	return EXIT_SUCCESS;
+}
+
+/* Remove an option that every command shares, wherever it stands before a "--". */
+static bool take_option(int *argc, char **argv, const char *brief, const char *full)
+{
+	bool found = false;
+
+	for (int i = 0; i < *argc && strcmp(argv[i], "--"); i++) {
+		if (strcmp(argv[i], brief) && strcmp(argv[i], full))
+			continue;
+		memmove(&argv[i], &argv[i + 1], (*argc - i) * sizeof(*argv));
+		--*argc;
+		i--;
+		found = true;
+	}
+	return found;
+}
+
+static int run(int argc, char **argv)
+{
+	const struct command *command;
+
+	json_wanted = take_option(&argc, argv, "-j", "--json");
+	if (take_option(&argc, argv, "-V", "--version"))
+		return cmd_version(argc, argv);
+	if (take_option(&argc, argv, "-h", "--help"))
+		return print_help(argc ? find_command(argv[0])->name : NULL);
+	if (!argc)
+		return cmd_status(1, (char *[]){ "status", NULL });
+
+	command = find_command(argv[0]);
+	if (json_wanted && !command->json)
+		fail_usage("'%s' has no --json form", command->name);
+	return command->run(argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+	int code = run(argc - 1, argv + 1);
+
+	flush_output();
+	return code;
+}

@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <getopt.h>
+
+#include "client/policy.h"
+#include "commands/policy.h"
+#include "output/print.h"
+#include "policy/compile.h"
+#include "policy/import.h"
+
+#define MAX_UNUSED_WARNINGS	20
+#define SLOW_WORK		2048	/* steps that cost more than answering the SYN */
+
+static const char *plural(size_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void no_arguments(int argc, char **argv)
+{
+	if (argc > 1)
+		fail_usage("'policy %s' takes no arguments, but got '%s'", argv[0], argv[1]);
+}
+
+static const char *file_argument(const char *command, int count, char **arguments)
+{
+	if (count != 1 || (arguments[0][0] == '-' && arguments[0][1]))
+		fail_usage("'policy %s' takes one file, or - for standard input", command);
+	return arguments[0];
+}
+
+static void warn_unused(const struct policy *policy, const struct rule *rule)
+{
+	if (rule->covered_by)
+		complain("%s:%u: warning: never reached, as line %u matches first: %s",
+			 policy->name, rule->line, rule->covered_by->line,
+			 excerpt(rule->text).text);
+	else
+		complain("%s:%u: warning: matches nothing, as its lists stand: %s", policy->name,
+			 rule->line, excerpt(rule->text).text);
+}
+
+static void report_text(const struct policy *policy, const struct compiled *compiled, bool loaded)
+{
+	size_t unused = 0;
+
+	array_for_each(rule, &policy->rules)
+		if (!rule->families && (++unused <= MAX_UNUSED_WARNINGS || !loaded))
+			warn_unused(policy, rule);
+	if (loaded && unused > MAX_UNUSED_WARNINGS)
+		complain("%s: warning: 'syndefctl policy check' lists %zu more such rules",
+			 policy->name, unused - MAX_UNUSED_WARNINGS);
+	if (compiled->tree.work > SLOW_WORK)
+		complain("%s: warning: one packet can take %u steps, as many rules overlap; %s",
+			 policy->name, compiled->tree.work, "see COST in syndef-policy(5)");
+	printf("%s: %s %s rule%s", policy->name, loaded ? "loaded" : "valid, with",
+	       count_words(policy->rules.count).text, plural(policy->rules.count));
+	if (unused)
+		printf(" (%s unused)", count_words(unused).text);
+	printf(" and %s prefix%s, in %s KiB\n", count_words(policy->prefixes).text,
+	       policy->prefixes == 1 ? "" : "es", count_words((compiled->size + 1023) / 1024).text);
+}
+
+static u32 largest_leaf(const struct syndef_tree *tree)
+{
+	u32 largest = !!syndef_tree_count(tree, SYNDEF_SECTION_BOXES);
+
+	for (u32 i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_NODES); i++)
+		if (!tree->nodes[i].depth)
+			largest = max(largest, tree->nodes[i].last + 1);
+	return largest;
+}
+
+static void report_json(const struct policy *policy, const struct compiled *compiled)
+{
+	json_object *report = must(json_object_new_object()), *unused;
+
+	put_string(report, "file", policy->name);
+	put_number(report, "rules", policy->rules.count);
+	put_number(report, "prefixes", policy->prefixes);
+	put_number(report, "bytes", compiled->size);
+	put_number(report, "max_steps", compiled->tree.work);
+	put_number(report, "largest_leaf", largest_leaf(&compiled->tree));
+	unused = put_array(report, "unused");
+	array_for_each(rule, &policy->rules) {
+		json_object *entry;
+
+		if (rule->families)
+			continue;
+		entry = append_object(unused);
+		put_number(entry, "line", rule->line);
+		if (rule->covered_by)
+			put_number(entry, "covered_by", rule->covered_by->line);
+	}
+	print_json(report);
+}
+
+static int compile_file(int argc, char **argv, bool load)
+{
+	struct compiled compiled;
+	struct policy policy;
+	char *error = policy_read(&policy, file_argument(argv[0], argc - 1, argv + 1));
+
+	if (!error)
+		error = policy_compile(&policy, &compiled);
+	if (error)
+		fail("%s%s", error, load ? "\nThe policy in force is unchanged." : "");
+	if (load)
+		module_load_policy(compiled.image, compiled.size);
+	if (json_wanted)
+		report_json(&policy, &compiled);
+	else
+		report_text(&policy, &compiled, load);
+	free(compiled.image);
+	policy_free(&policy);
+	return EXIT_SUCCESS;
+}
+
+static int run_load(int argc, char **argv)
+{
+	return compile_file(argc, argv, true);
+}
+
+static int run_check(int argc, char **argv)
+{
+	return compile_file(argc, argv, false);
+}
+
+static void show_json(const struct listing *listing)
+{
+	json_object *report = must(json_object_new_object()), *rules;
+
+	put_string(report, "file", listing->name);
+	put_number(report, "bytes", listing->size);
+	rules = put_array(report, "rules");
+	for (u32 i = 0; i < listing->count; i++) {
+		const struct syndef_policy_rule *rule = &listing->rules[i];
+		json_object *entry = append_object(rules);
+
+		put_number(entry, "line", rule->line);
+		put_string(entry, "action", action_names[rule->action]);
+		put_string(entry, "text", listing->text + rule->text);
+		put_number(entry, "hits", listing->hits[i]);
+		put_bool(entry, "unused", rule->flags & SYNDEF_RULE_UNUSED);
+	}
+	print_json(report);
+}
+
+static void show_text(const struct listing *listing)
+{
+	printf("Policy from %s\n\n%6s %15s  %s\n", listing->name, "LINE", "HITS", "RULE");
+	for (u32 i = 0; i < listing->count; i++) {
+		const struct syndef_policy_rule *rule = &listing->rules[i];
+
+		printf("%6u %15s  %s\n", rule->line,
+		       rule->flags & SYNDEF_RULE_UNUSED ? "unused" :
+							  count_words(listing->hits[i]).text,
+		       listing->text + rule->text);
+	}
+}
+
+static int run_show(int argc, char **argv)
+{
+	struct listing listing;
+	bool loaded;
+
+	no_arguments(argc, argv);
+	loaded = module_list_policy(&listing);
+	if (json_wanted)
+		show_json(&listing);
+	else if (loaded)
+		show_text(&listing);
+	else
+		puts("No policy is loaded: every SYN gets the default treatment.");
+	free(listing.bytes);
+	free(listing.hits);
+	return EXIT_SUCCESS;
+}
+
+static int run_flush(int argc, char **argv)
+{
+	no_arguments(argc, argv);
+	module_flush_policy();
+	return EXIT_SUCCESS;
+}
+
+static const char *action_argument(const char *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(action_names); i++)
+		if (!strcmp(word, action_names[i]))
+			return word;
+	fail_usage("--action takes an action such as drop or pass, not '%s'", word);
+}
+
+static const char *import_arguments(int argc, char **argv, struct import_options *options)
+{
+	static const struct option known[] = {
+		{ "table", required_argument, NULL, 't' },
+		{ "chain", required_argument, NULL, 'c' },
+		{ "action", required_argument, NULL, 'a' },
+		{}
+	};
+	int option;
+
+	while ((option = getopt_long(argc, argv, ":", known, NULL)) != -1) {
+		if (option == 't')
+			options->table = optarg;
+		else if (option == 'c')
+			options->chain = optarg;
+		else if (option == 'a')
+			options->action = action_argument(optarg);
+		else
+			fail_usage("expected --table, --chain or --action and a value, found '%s'",
+				   argv[optind - 1]);
+	}
+	return file_argument(argv[0], argc - optind, argv + optind);
+}
+
+/* Nothing is printed unless the whole file can be read. */
+static int run_import(int argc, char **argv)
+{
+	struct import_options options = { .table = "filter", .chain = "INPUT", .action = "drop" };
+	const char *path = import_arguments(argc, argv, &options);
+	unsigned int inexact;
+	char *policy, *error;
+	size_t size;
+	FILE *out = must(open_memstream(&policy, &size));
+
+	error = policy_import(path, &options, out, &inexact);
+	if (error)
+		fail("%s", error);
+	if (fclose(out))
+		must(NULL);
+	fputs(policy, stdout);
+	free(policy);
+	if (inexact)
+		complain("%u rule%s could not be expressed exactly", inexact, plural(inexact));
+	return inexact ? EXIT_PROBLEMS : EXIT_SUCCESS;
+}
+
+int cmd_policy(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		int (*run)(int argc, char **argv);
+		bool json;
+	} verbs[] = {
+		{ "load", run_load, true },
+		{ "check", run_check, true },
+		{ "show", run_show, true },
+		{ "flush", run_flush, false },
+		{ "import", run_import, false },
+	};
+
+	if (argc == 1)
+		return run_show(argc, argv);
+	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++) {
+		if (strcmp(argv[1], verbs[i].name))
+			continue;
+		if (json_wanted && !verbs[i].json)
+			fail_usage("'policy %s' has no --json form", argv[1]);
+		return verbs[i].run(argc - 1, argv + 1);
+	}
+	fail_usage("'policy' takes load, check, show, flush or import, not '%s'", argv[1]);
+}
+
+char *policy_rule_text(unsigned int rule)
+{
+	struct listing listing;
+	char *text = NULL;
+
+	if (module_list_policy(&listing) && rule < listing.count)
+		text = xasprintf("%s (%s:%u)", listing.text + listing.rules[rule].text,
+				 listing.name, listing.rules[rule].line);
+	free(listing.bytes);
+	free(listing.hits);
+	return text;
+}

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <curses.h>
+#include <errno.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "compat/plain.h"
+#include "output/describe.h"
+#include "output/screen.h"
+
+#define GRAPH_ROWS	4
+#define GRAPH_MARGIN	12
+#define EIGHTHS		8
+#define RIGHT_PANEL	32
+
+#define COUNT(number)	(count_words(number).text)
+
+void screen_open(void)
+{
+	setlocale(LC_CTYPE, "");
+	if (!newterm(NULL, stdout, stdin))
+		fail("cannot draw on a terminal of type '%s'", getenv("TERM") ?: "");
+	cbreak();
+	noecho();
+	curs_set(0);
+	if (has_colors() && colour_wanted()) {
+		start_color();
+		use_default_colors();
+		init_pair(RED, COLOR_RED, -1);
+		init_pair(GREEN, COLOR_GREEN, -1);
+		init_pair(YELLOW, COLOR_YELLOW, -1);
+	}
+}
+
+void screen_close(void)
+{
+	endwin();
+}
+
+bool screen_wait(int ms)
+{
+	timeout(ms);
+	return (getch() | ' ') != 'q';
+}
+
+/* Text is cut at the edge of the screen, never wrapped. */
+static __printf(4, 5) void draw(int row, int column, attr_t look, const char *format, ...)
+{
+	char text[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	attrset(look);
+	mvaddnstr(row, column, text, max(COLS - column, 0));
+}
+
+static struct words share_words(uint64_t part, uint64_t whole)
+{
+	return whole ? words("%.1f%%", 100.0 * min(part, whole) / whole) : words("-");
+}
+
+static int draw_summary(const struct view *view)
+{
+	const struct rates *rates = &view->history[0];
+	int row = 0;
+
+	draw(row++, 0, A_BOLD | COLOR_PAIR(headline_colour(view->now)), "syndef %s",
+	     headline_words(view->now).text);
+	if (member(view->now, "reason"))
+		draw(row++, 0, COLOR_PAIR(RED), "%s", get_string(view->now, "reason"));
+	draw(row++, 0, A_NORMAL, "SYNs/s %s: passed %s, challenged %s, dropped %s",
+	     COUNT(rates->syns), COUNT(rates->passed), COUNT(rates->challenged),
+	     COUNT(rates->dropped));
+	draw(row++, 0, A_NORMAL, "Honest handshakes/s %s (%s of SYNs)   Strays/s %s   Known %s",
+	     COUNT(rates->handshakes), share_words(rates->handshakes, rates->syns).text,
+	     COUNT(rates->strays), COUNT(get_number(view->now, "known_clients")));
+	return row + 1;
+}
+
+static void draw_bar(int bottom, int column, int eighths)
+{
+	bool unicode = !strcmp(nl_langinfo(CODESET), "UTF-8");
+
+	for (int row = bottom; eighths > 0; row--, eighths -= EIGHTHS) {
+		/* U+2581 to U+2588 fill a cell from below. */
+		wchar_t cell = unicode ? 0x2580 + min(eighths, EIGHTHS) :
+			       eighths > EIGHTHS / 2 ? '#' : '_';
+
+		mvaddnwstr(row, column, &cell, 1);
+	}
+}
+
+static int draw_history(const struct view *view, int top)
+{
+	int width = min(COLS - GRAPH_MARGIN, HISTORY_LEN), bottom = top + GRAPH_ROWS - 1;
+	uint64_t peak = 1;
+
+	for (int age = 0; age < width; age++)
+		peak = max(peak, view->history[age].syns);
+	draw(top, 0, A_NORMAL, "%*s", GRAPH_MARGIN - 1, COUNT(peak));
+	draw(top + 1, 0, A_NORMAL, "%*s", GRAPH_MARGIN - 1, "SYNs/s");
+	draw(bottom, 0, A_NORMAL, "%*s", GRAPH_MARGIN - 1, "0");
+	draw(bottom + 1, GRAPH_MARGIN, A_DIM, "%-*snow", width - 3,
+	     words("%s ago", duration_words(max(width, 0) * view->interval_s).text).text);
+
+	for (int age = 0; age < width; age++) {
+		const struct rates *rates = &view->history[age];
+
+		attrset(COLOR_PAIR(rates->passed < rates->syns / 2 ? RED : GREEN));
+		draw_bar(bottom, GRAPH_MARGIN + width - 1 - age,
+			 (rates->syns * GRAPH_ROWS * EIGHTHS + peak - 1) / peak);
+	}
+	return bottom + 3;
+}
+
+static int busiest_first(const void *a, const void *b)
+{
+	struct json_object *first = *(struct json_object **)a, *second = *(struct json_object **)b;
+	uint64_t x = get_number(first, "syn_rate") + get_number(first, "stray_rate");
+	uint64_t y = get_number(second, "syn_rate") + get_number(second, "stray_rate");
+
+	return (x < y) - (x > y);
+}
+
+static int draw_services(struct json_object *services, int row)
+{
+	static const char columns[] = "%-*s %-10s %10s %10s %8s %8s";
+	int width = max(COLS - 52, 20), end = row + max((LINES - row) / 2 - 1, 2);
+	struct json_object *service;
+
+	draw(row++, 0, A_REVERSE, columns, width, "SERVICE", "CHALLENGE", "SYNS/S", "STRAYS/S",
+	     "GOT IN", "SECONDS");
+	if (!json_object_array_length(services))
+		draw(row++, 0, A_DIM, "None is under attack.");
+	json_object_array_sort(services, busiest_first);
+	for_each_item(service, services) {
+		if (row == end)
+			break;
+		draw(row++, 0, string_is(service, "state", "attacked") ? A_BOLD : A_NORMAL, columns,
+		     width, target_words(service).text, get_string(service, "challenge"),
+		     COUNT(get_number(service, "syn_rate")),
+		     COUNT(get_number(service, "stray_rate")),
+		     COUNT(get_number(service, "verified")), get_string(service, "seconds"));
+	}
+	return row + 1;
+}
+
+static struct words sampled_share(struct json_object *now, struct json_object *group)
+{
+	return share_words(get_number(group, "samples"), get_number(now, "samples"));
+}
+
+static void draw_prefixes(struct json_object *now, int row)
+{
+	struct json_object *group;
+
+	draw(row++, 0, A_REVERSE, "%-23s %6s", "TOP SOURCES", "SHARE");
+	for_each_item(group, member(now, "prefixes")) {
+		if (row >= LINES - 1)
+			break;
+		draw(row++, 0, A_NORMAL, "%-23s %6s", get_string(group, "prefix"),
+		     sampled_share(now, group).text);
+	}
+}
+
+static void draw_fingerprints(struct json_object *now, int row)
+{
+	static const char columns[] = "%6s %7s %6s %5s %-*s";
+	int width = max(COLS - RIGHT_PANEL - 29, 0);
+	struct json_object *group;
+
+	draw(row++, RIGHT_PANEL, A_REVERSE, columns, "SHARE", "TTL", "WINDOW", "BYTES", width,
+	     "OPTIONS");
+	for_each_item(group, member(now, "fingerprints")) {
+		if (row >= LINES - 1)
+			break;
+		draw(row++, RIGHT_PANEL, A_NORMAL, columns, sampled_share(now, group).text,
+		     ttl_words(group).text,
+		     member(group, "window") ? get_string(group, "window") : "varies",
+		     get_string(group, "length"), width, get_string(group, "options"));
+	}
+}
+
+static void draw_footer(const struct view *view)
+{
+	struct words sampled = plural_words(get_number(view->now, "samples"), "sampled SYN");
+	struct words note = words("%s; sources may be forged.", sampled.text);
+
+	if (view->samples_error == -EPERM)
+		note = words("Sources and fingerprints need root.");
+	else if (view->samples_error)
+		note = words("No samples: %s.", strerror(-view->samples_error));
+	move(LINES - 1, 0);
+	clrtoeol();
+	draw(LINES - 1, 0, A_DIM, "%s Press q to quit.", note.text);
+}
+
+void screen_draw(const struct view *view)
+{
+	int row;
+
+	erase();
+	row = draw_summary(view);
+	row = draw_history(view, row);
+	row = draw_services(member(view->now, "services"), row);
+	draw_prefixes(view->now, row);
+	draw_fingerprints(view->now, row);
+	draw_footer(view);
+	refresh();
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <arpa/inet.h>
+
+#include "policy/prefix.h"
+
+struct span address_space(bool v6)
+{
+	return v6 ? (struct span){ .last = { UINT64_MAX, UINT64_MAX } } : span_of(0, U32_MAX);
+}
+
+/*
+ * 010.1.1.1 is 8.1.1.1 to some programs and 10.1.1.1 to others, so it is
+ * refused. Lists that pad all four numbers to three digits mean decimal.
+ */
+static bool parse_padded(const char *string, struct number *number)
+{
+	if (strlen(string) != strlen("192.000.002.001"))
+		return false;
+	for (int i = 0; i < 4; i++, string += 4) {
+		u32 byte = strtoul(string, NULL, 10);
+
+		if (strspn(string, "0123456789") != 3 || byte > U8_MAX ||
+		    (i < 3 && string[3] != '.'))
+			return false;
+		number->low = number->low << 8 | byte;
+	}
+	return true;
+}
+
+static bool parse_address(const char *string, struct number *number, bool *v6)
+{
+	u8 bytes[sizeof(struct in6_addr)];
+
+	*number = (struct number){};
+	*v6 = strchr(string, ':');
+	if (inet_pton(*v6 ? AF_INET6 : AF_INET, string, bytes) != 1)
+		return parse_padded(string, number);
+	number->high = *v6 ? get_unaligned_be64(bytes) : 0;
+	number->low = *v6 ? get_unaligned_be64(bytes + 8) : get_unaligned_be32(bytes);
+	return true;
+}
+
+static u64 low_bits(int count)
+{
+	return count <= 0 ? 0 : count >= 64 ? UINT64_MAX : BIT_ULL(count) - 1;
+}
+
+void prefix_widen(struct prefix *prefix, u32 length)
+{
+	int free_bits = (prefix->v6 ? 128 : 32) - length;
+	struct number host = { low_bits(free_bits - 64), low_bits(free_bits) };
+	struct number address = prefix->span.first;
+
+	prefix->host_bits = address.high & host.high || address.low & host.low;
+	prefix->span.first = (struct number){ address.high & ~host.high, address.low & ~host.low };
+	prefix->span.last = (struct number){ address.high | host.high, address.low | host.low };
+}
+
+static bool parse_netmask(const char *string, u32 *length)
+{
+	struct number mask;
+	bool v6;
+
+	if (!parse_address(string, &mask, &v6) || v6)
+		return false;
+	*length = __builtin_popcountll(mask.low);
+	return mask.low == (U32_MAX & ~low_bits(32 - *length));
+}
+
+static const char *parse_length(const char *string, struct prefix *prefix)
+{
+	u32 length;
+
+	if (prefix->v6 && !parse_decimal(string, 128, &length))
+		return "a prefix length from 0 to 128";
+	if (!prefix->v6 && !parse_decimal(string, 32, &length) && !parse_netmask(string, &length))
+		return "a prefix length from 0 to 32, or a netmask";
+	prefix_widen(prefix, length);
+	return NULL;
+}
+
+static const char *parse_last(const char *string, struct prefix *prefix)
+{
+	bool v6;
+
+	if (!parse_address(string, &prefix->span.last, &v6) || v6 != prefix->v6 ||
+	    number_less(prefix->span.last, prefix->span.first))
+		return "a range from a lower address to a higher one of the same family";
+	return NULL;
+}
+
+/* Servers log their IPv4 clients as ::ffff:a.b.c.d, and lists are made from logs. */
+static void unmap(struct prefix *prefix)
+{
+	const struct span mapped = { .first.low = 0xffff00000000, .last.low = 0xffffffffffff };
+
+	if (!span_covers(&mapped, &prefix->span))
+		return;
+	prefix->span = span_of(prefix->span.first.low, prefix->span.last.low);
+	prefix->v6 = false;
+}
+
+const char *prefix_parse(const char *string, struct prefix *prefix)
+{
+	size_t len = strcspn(string, "/-");
+	char first[INET6_ADDRSTRLEN] = "";
+	const char *expected = NULL;
+
+	*prefix = (struct prefix){};
+	if (len < sizeof(first))
+		memcpy(first, string, len);
+	if (!parse_address(first, &prefix->span.first, &prefix->v6)) {
+		if (!prefix->v6 && (first[0] == '0' || strstr(first, ".0")))
+			return "an address of four numbers up to 255, without leading zeros";
+		return ADDRESS_EXPECTED;
+	}
+	prefix->span.last = prefix->span.first;
+	if (string[len] == '/')
+		expected = parse_length(string + len + 1, prefix);
+	else if (string[len] == '-')
+		expected = parse_last(string + len + 1, prefix);
+	unmap(prefix);
+	return expected;
+}
