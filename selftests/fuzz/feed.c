@@ -5,6 +5,8 @@
 #endif
 #include <assert.h>
 
+#include "base/address.c"
+#include "base/words.c"
 #include "feed/record.c"
 
 static struct feed_parser parser, again;

@@ -2,7 +2,11 @@
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
+#include "base/address.c"
+#include "base/words.c"
 #include "feed/record.c"
+
+#undef __printf		/* kselftest.h has its own */
 #include "kselftest_harness.h"
 
 #define NOW	1800000000000ULL

@@ -55,7 +55,9 @@ static void keep_warning(const char *format, va_list args)
 
 #include "../../kmod/lib/packet.c"
 #include "../../kmod/lib/policy_tree.c"
+#include "base/address.c"
 #include "base/fail.c"
+#include "base/words.c"
 #include "policy/blocklist.c"
 #include "policy/classbench.c"
 #include "policy/compile.c"

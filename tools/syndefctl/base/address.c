@@ -1,48 +1,69 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <arpa/inet.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/address.h"
 
-bool address_from_text(struct address *address, const char *text)
+static bool parse_standard(struct address *address, const char *text)
 {
-	size_t len = strlen(text);
-	char bare[INET6_ADDRSTRLEN];
-	struct in6_addr in6;
+	bool v6 = strchr(text, ':');
 
-	*address = (struct address){ .len = sizeof(struct in_addr) };
-	if (inet_pton(AF_INET, text, address->bytes) == 1)
-		return true;
+	address->len = v6 ? sizeof(struct in6_addr) : sizeof(struct in_addr);
+	return inet_pton(v6 ? AF_INET6 : AF_INET, text, address->bytes) == 1;
+}
 
-	/* ss and web servers print IPv6 in brackets, and IPv4 mapped into it. */
-	if (len > 2 && len - 2 < sizeof(bare) && text[0] == '[' && text[len - 1] == ']') {
-		snprintf(bare, sizeof(bare), "%.*s", (int)len - 2, text + 1);
-		text = bare;
-	}
-	if (inet_pton(AF_INET6, text, &in6) != 1)
+/*
+ * 010.1.1.1 is 8.1.1.1 to some programs and 10.1.1.1 to others, so it is
+ * refused. Lists that pad all four numbers to three digits mean decimal.
+ */
+static bool parse_padded(struct address *address, const char *text)
+{
+	if (strlen(text) != strlen("192.000.002.001"))
 		return false;
-	if (!IN6_IS_ADDR_V4MAPPED(&in6))
-		address->len = sizeof(in6);
-	memcpy(address->bytes, in6.s6_addr + sizeof(in6) - address->len, address->len);
+	address->len = sizeof(struct in_addr);
+	for (int i = 0; i < address->len; i++, text += 4) {
+		unsigned long byte = strtoul(text, NULL, 10);
+
+		if (strspn(text, "0123456789") != 3 || byte > UINT8_MAX ||
+		    (i < 3 && text[3] != '.'))
+			return false;
+		address->bytes[i] = byte;
+	}
 	return true;
 }
 
-struct address address_from_reply(const struct nl_reply *reply, enum syndef_attr type)
+static bool parse_bracketed(struct address *address, const char *text)
 {
-	const struct nlattr *attr = reply->attr[type];
-	struct address address = {};
+	int len = strlen(text);
 
-	if (attr && mnl_attr_get_payload_len(attr) <= sizeof(address.bytes)) {
-		address.len = mnl_attr_get_payload_len(attr);
-		memcpy(address.bytes, mnl_attr_get_payload(attr), address.len);
-	}
-	return address;
+	return *text == '[' && text[len - 1] == ']' &&
+	       parse_standard(address, words("%.*s", len - 2, text + 1).text) &&
+	       address_is_v6(address);
 }
 
-void address_put(struct nlmsghdr *request, enum syndef_attr type, const struct address *address)
+static void unmap_address(struct address *address)
 {
-	mnl_attr_put(request, type, address->len, address->bytes);
+	struct in6_addr in6;
+
+	memcpy(&in6, address->bytes, sizeof(in6));
+	if (!IN6_IS_ADDR_V4MAPPED(&in6))
+		return;
+	*address = (struct address){ .len = sizeof(struct in_addr) };
+	memcpy(address->bytes, &in6.s6_addr32[3], address->len);
+}
+
+bool address_parse(struct address *address, const char *text, enum address_spelling spelling)
+{
+	*address = (struct address){};
+	if (spelling == ADDRESS_PADDED)
+		return parse_standard(address, text) || parse_padded(address, text);
+	if (spelling == ADDRESS_STANDARD)
+		return parse_standard(address, text);
+	if (!parse_standard(address, text) && !parse_bracketed(address, text))
+		return false;
+	unmap_address(address);
+	return true;
 }
 
 struct words address_words(struct address address)

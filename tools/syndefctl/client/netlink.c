@@ -257,3 +257,20 @@ const char *nl_string(const struct nl_reply *reply, enum syndef_attr type)
 
 	return attr && !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING) ? mnl_attr_get_str(attr) : "";
 }
+
+struct address address_from_reply(const struct nl_reply *reply, enum syndef_attr type)
+{
+	const struct nlattr *attr = reply->attr[type];
+	struct address address = {};
+
+	if (attr && mnl_attr_get_payload_len(attr) <= sizeof(address.bytes)) {
+		address.len = mnl_attr_get_payload_len(attr);
+		memcpy(address.bytes, mnl_attr_get_payload(attr), address.len);
+	}
+	return address;
+}
+
+void address_put(struct nlmsghdr *request, enum syndef_attr type, const struct address *address)
+{
+	mnl_attr_put(request, type, address->len, address->bytes);
+}

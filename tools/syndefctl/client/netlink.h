@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <libmnl/libmnl.h>
 
+#include "base/address.h"
 #include "uapi/syndef.h"
 
 struct nl_reply {
@@ -40,5 +41,7 @@ void nl_listen(nl_handler *handler, void *context);
 /* An attribute of any integer width, or 0; a string attribute, or "". */
 uint64_t nl_number(const struct nl_reply *reply, enum syndef_attr type);
 const char *nl_string(const struct nl_reply *reply, enum syndef_attr type);
+struct address address_from_reply(const struct nl_reply *reply, enum syndef_attr type);
+void address_put(struct nlmsghdr *request, enum syndef_attr type, const struct address *address);
 
 #endif /* SYNDEFCTL_CLIENT_NETLINK_H */

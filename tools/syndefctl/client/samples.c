@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "base/address.h"
+#include "client/netlink.h"
 #include "client/samples.h"
 
 /* A CPU that the flood has left keeps its last samples for ever. */

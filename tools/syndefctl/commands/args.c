@@ -60,7 +60,7 @@ struct address parse_address(const char *text)
 {
 	struct address address;
 
-	if (address_from_text(&address, text))
+	if (address_parse(&address, text, ADDRESS_SOCKET))
 		return address;
 	fail_usage("'%s' is not an IPv4 or IPv6 address%s", text,
 		   strchr(text, '/') ? ": give one address, without a prefix length" : "");

@@ -6,7 +6,8 @@
 #include <getopt.h>
 #include <stdint.h>
 
-#include "base/address.h"
+#include "client/netlink.h"
+#include "output/print.h"
 
 /* The val of the next option, or 0 after the last. @options may be NULL. */
 int next_option(int argc, char **argv, const struct option *options);

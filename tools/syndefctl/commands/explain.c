@@ -29,7 +29,7 @@ static const struct counter *parse_counter(const char *text)
 		    !strcmp(text, words("syndef_%s_total", counter->name).text))
 			return counter;
 	}
-	if (address_from_text(&address, text) || strchr(text, ':'))
+	if (address_parse(&address, text, ADDRESS_SOCKET) || strchr(text, ':'))
 		fail_usage("'%s' needs a port after a space\nUsage: syndefctl " USAGE, text);
 	fail_usage("'%s' is not a counter; 'syndefctl explain' lists them", text);
 }

@@ -24,7 +24,8 @@ static struct address parse_client(const char *text)
 	const char *slash = strchr(text, '/');
 	struct address client;
 
-	if (slash && address_from_text(&client, words("%.*s", (int)(slash - text), text).text) &&
+	if (slash &&
+	    address_parse(&client, words("%.*s", (int)(slash - text), text).text, ADDRESS_SOCKET) &&
 	    !strcmp(slash, address_is_v6(&client) ? V6_SUFFIX : "/32"))
 		return client;
 	return parse_address(text);

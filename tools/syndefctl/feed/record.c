@@ -12,13 +12,14 @@
  * The checksum is FNV-1a of the lines before it. It is there because a
  * garbled key looks like any other; against forgery there is ssh.
  */
-#include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/address.h"
 #include "feed/record.h"
 
 #define FNV_BASIS	2166136261U
@@ -79,11 +80,13 @@ void feed_tidy(struct feed_record *record)
 static int format_listener(char *text, const struct feed_listener *listener)
 {
 	const struct syndef_listener *offer = &listener->offer;
-	char address[INET6_ADDRSTRLEN];
+	struct address address = {
+		.len = listener->v6 ? sizeof(struct in6_addr) : sizeof(struct in_addr),
+	};
 
-	inet_ntop(listener->v6 ? AF_INET6 : AF_INET, listener->address, address, sizeof(address));
-	return sprintf(text, "listener %s %u %u %u %u %u\n", address, offer->port, offer->mss,
-		       offer->window, offer->wscale, offer->flags);
+	memcpy(address.bytes, listener->address, address.len);
+	return sprintf(text, "listener %s %u %u %u %u %u\n", address_words(address).text,
+		       offer->port, offer->mss, offer->window, offer->wscale, offer->flags);
 }
 
 size_t feed_format(char *text, const struct feed_record *record)
@@ -220,13 +223,15 @@ static bool parse_offer(struct syndef_listener *offer, char *rest)
 
 static const char *parse_listener(struct feed_parser *parser, char *rest)
 {
-	const char *address = strsep(&rest, " ") ?: "";
-	struct feed_listener listener = { .v6 = strchr(address, ':') };
 	struct feed_record *record = &parser->record;
+	struct feed_listener listener = {};
+	struct address address;
 
-	if (inet_pton(listener.v6 ? AF_INET6 : AF_INET, address, listener.address) != 1 ||
+	if (!address_parse(&address, strsep(&rest, " ") ?: "", ADDRESS_STANDARD) ||
 	    !parse_offer(&listener.offer, rest))
 		return "a listener is garbled";
+	listener.v6 = address_is_v6(&address);
+	memcpy(listener.address, address.bytes, address.len);
 	if (record->count == FEED_LISTENERS_MAX)
 		return "the record is oversized: it has more than 16384 listeners";
 	if (record->count &&

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -126,40 +125,4 @@ void say(int indent, const char *format, ...)
 	va_end(args);
 	printf("%*s", indent, "");
 	print_wrapped(indent, text);
-}
-
-struct words words(const char *format, ...)
-{
-	struct words result;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(result.text, sizeof(result.text), format, args);
-	va_end(args);
-	return result;
-}
-
-struct words count_words(uint64_t count)
-{
-	if (count < 1000)
-		return words("%" PRIu64, count);
-	return words("%s,%03" PRIu64, count_words(count / 1000).text, count % 1000);
-}
-
-struct words plural_words(uint64_t count, const char *noun)
-{
-	return words("%s %s%s", count_words(count).text, noun, count == 1 ? "" : "s");
-}
-
-struct words duration_words(uint64_t seconds)
-{
-	uint64_t minutes = seconds / 60, hours = minutes / 60;
-
-	if (!minutes)
-		return words("%" PRIu64 " s", seconds);
-	if (!hours)
-		return words("%" PRIu64 " min %" PRIu64 " s", minutes, seconds % 60);
-	if (hours < 24)
-		return words("%" PRIu64 " h %" PRIu64 " min", hours, minutes % 60);
-	return words("%" PRIu64 " d %" PRIu64 " h", hours / 24, hours % 24);
 }

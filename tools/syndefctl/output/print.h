@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <json.h>
 
-#include "base/fail.h"
+#include "base/words.h"
 
 /* Set by --json, which main() takes out of the arguments. */
 extern bool json_wanted;
@@ -48,15 +48,5 @@ void print_wrapped(int indent, const char *text);
 
 /* Print a whole paragraph, indented and wrapped. */
 __printf(2, 3) void say(int indent, const char *format, ...);
-
-/* Returned by value, so that a call can be an argument of printf(). */
-struct words {
-	char text[128];
-};
-
-__printf(1, 2) struct words words(const char *format, ...);
-struct words count_words(uint64_t count);		/* 1,234,567 */
-struct words plural_words(uint64_t count, const char *noun);	/* 2 attacks */
-struct words duration_words(uint64_t seconds);		/* 2 h 5 min */
 
 #endif /* SYNDEFCTL_OUTPUT_PRINT_H */

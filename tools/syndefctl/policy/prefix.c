@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <arpa/inet.h>
-
+#include "base/address.h"
 #include "policy/prefix.h"
 
 struct span address_space(bool v6)
@@ -8,35 +7,16 @@ struct span address_space(bool v6)
 	return v6 ? (struct span){ .last = { UINT64_MAX, UINT64_MAX } } : span_of(0, U32_MAX);
 }
 
-/*
- * 010.1.1.1 is 8.1.1.1 to some programs and 10.1.1.1 to others, so it is
- * refused. Lists that pad all four numbers to three digits mean decimal.
- */
-static bool parse_padded(const char *string, struct number *number)
+static bool parse_as_number(const char *string, struct number *number, bool *v6)
 {
-	if (strlen(string) != strlen("192.000.002.001"))
+	struct address address;
+
+	if (!address_parse(&address, string, ADDRESS_PADDED))
 		return false;
-	for (int i = 0; i < 4; i++, string += 4) {
-		u32 byte = strtoul(string, NULL, 10);
-
-		if (strspn(string, "0123456789") != 3 || byte > U8_MAX ||
-		    (i < 3 && string[3] != '.'))
-			return false;
-		number->low = number->low << 8 | byte;
-	}
-	return true;
-}
-
-static bool parse_address(const char *string, struct number *number, bool *v6)
-{
-	u8 bytes[sizeof(struct in6_addr)];
-
-	*number = (struct number){};
-	*v6 = strchr(string, ':');
-	if (inet_pton(*v6 ? AF_INET6 : AF_INET, string, bytes) != 1)
-		return parse_padded(string, number);
-	number->high = *v6 ? get_unaligned_be64(bytes) : 0;
-	number->low = *v6 ? get_unaligned_be64(bytes + 8) : get_unaligned_be32(bytes);
+	*v6 = address_is_v6(&address);
+	number->high = *v6 ? get_unaligned_be64(address.bytes) : 0;
+	number->low = *v6 ? get_unaligned_be64(address.bytes + 8) :
+			    get_unaligned_be32(address.bytes);
 	return true;
 }
 
@@ -61,7 +41,7 @@ static bool parse_netmask(const char *string, u32 *length)
 	struct number mask;
 	bool v6;
 
-	if (!parse_address(string, &mask, &v6) || v6)
+	if (!parse_as_number(string, &mask, &v6) || v6)
 		return false;
 	*length = __builtin_popcountll(mask.low);
 	return mask.low == (U32_MAX & ~low_bits(32 - *length));
@@ -83,7 +63,7 @@ static const char *parse_last(const char *string, struct prefix *prefix)
 {
 	bool v6;
 
-	if (!parse_address(string, &prefix->span.last, &v6) || v6 != prefix->v6 ||
+	if (!parse_as_number(string, &prefix->span.last, &v6) || v6 != prefix->v6 ||
 	    number_less(prefix->span.last, prefix->span.first))
 		return "a range from a lower address to a higher one of the same family";
 	return NULL;
@@ -109,8 +89,8 @@ const char *prefix_parse(const char *string, struct prefix *prefix)
 	*prefix = (struct prefix){};
 	if (len < sizeof(first))
 		memcpy(first, string, len);
-	if (!parse_address(first, &prefix->span.first, &prefix->v6)) {
-		if (!prefix->v6 && (first[0] == '0' || strstr(first, ".0")))
+	if (!parse_as_number(first, &prefix->span.first, &prefix->v6)) {
+		if (!strchr(first, ':') && (first[0] == '0' || strstr(first, ".0")))
 			return "an address of four numbers up to 255, without leading zeros";
 		return ADDRESS_EXPECTED;
 	}
