@@ -93,6 +93,19 @@ TEST(utf16)
 	}
 }
 
+TEST(bytes_that_are_no_characters)
+{
+	static const unsigned short lone[] = u"\ufeff# \xd83d \xde00\ndrop port 80 # \xd83d";
+	static const unsigned short inside[] = u"\ufeffdrop port 8\xd83d" "0";
+
+	EXPECT_STREQ("", load("# caf\xe9\ndrop port 80"));
+	ASSERT_STREQ("", load_bytes(lone, sizeof(lone) - 2));
+	EXPECT_EQ(2, the_image.tree.rules[0].line);
+	EXPECT_HAS(load_bytes(lone, sizeof(lone) - 1), "policy:2: expected text");
+	EXPECT_HAS(load_bytes(inside, sizeof(inside) - 2), "expected a port");
+	EXPECT_HAS(load("\xff"), "binary data");
+}
+
 TEST(wrong_lines)
 {
 	static const char * const cases[][2] = {

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
+#include <iconv.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "policy/text.h"
+
+#define REPLACEMENT	"\ufffd"
 
 /* What word processors and web pages put in place of plain characters. */
 static const struct {
@@ -89,39 +92,82 @@ static bool too_large(struct text *text)
 			  text->max_bytes >> 20);
 }
 
-/* No text starts with 0xfe or 0xff, unless that is half of a byte order mark. */
-static bool detect_encoding(struct text *text)
+/* Read one byte more than the limit at most, which is enough to tell that it was passed. */
+static bool read_file(struct text *text, FILE *file)
 {
-	int first = getc(text->file);
+	struct stat status;
+	size_t got;
 
-	if (first == 0x1f)
-		return text_error(text, "expected text, found a compressed file; unpack it first");
-	if (first != 0xff && first != 0xfe) {
-		ungetc(first, text->file);
-		return true;
+	if (!fstat(fileno(file), &status) && status.st_size > (off_t)text->max_bytes)
+		return too_large(text);
+	do {
+		array_reserve(&text->bytes, BUFSIZ + 1);
+		got = fread(text->bytes.at + text->bytes.count, 1,
+			    min_t(size_t, BUFSIZ, text->max_bytes + 1 - text->bytes.count), file);
+		text->bytes.count += got;
+	} while (got);
+	text->cut_short = text->bytes.count > text->max_bytes;
+	return !ferror(file) || text_error(text, "cannot read: %m");
+}
+
+/*
+ * A unit that is no character becomes U+FFFD, which does no harm in a comment.
+ * Half a unit at the end becomes a NUL, which is refused as binary data.
+ */
+static bool convert_utf16(struct text *text)
+{
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	size_t left = text->bytes.count, size = 2 * left, room = size;
+	char *in = text->bytes.at, *utf8, *out;
+
+	if (converter == (iconv_t)-1)
+		return text_error(text, "cannot convert from UTF-16: %m");
+	utf8 = xcalloc(size, 1);
+	out = utf8;
+	while (iconv(converter, &in, &left, &out, &room) == (size_t)-1 && left >= 2) {
+		out = stpcpy(out, REPLACEMENT);
+		room -= strlen(REPLACEMENT);
+		in += 2;
+		left -= 2;
 	}
-	if (getc(text->file) != (first ^ 1))
-		return text_error(text, "expected text, found binary data");
-	text->encoding = first == 0xff ? TEXT_UTF16_LE : TEXT_UTF16_BE;
+	iconv_close(converter);
+	free(text->bytes.at);
+	text->bytes.at = utf8;
+	text->bytes.count = out - utf8 + (left && !text->cut_short);
+	text->bytes.room = size;
 	return true;
+}
+
+/* Bytes are taken as they are, unless they start with the byte order mark of UTF-16. */
+static bool decode_file(struct text *text)
+{
+	const u8 *start = (const u8 *)text->bytes.at;
+
+	text->bytes.at[text->bytes.count] = '\0';
+	if (start[0] == 0x1f)
+		return text_error(text, "expected text, found a compressed file; unpack it first");
+	if (start[0] != 0xff && start[0] != 0xfe)
+		return true;
+	if (start[1] != (start[0] ^ 1))
+		return text_error(text, "expected text, found binary data");
+	return convert_utf16(text);
 }
 
 bool text_open(struct text *text, const char *path, size_t max_mib)
 {
-	bool piped = !strcmp(path, "-");
-	struct stat status;
+	bool piped = !strcmp(path, "-"), ok;
+	FILE *file = piped ? stdin : fopen(path, "re");
 
 	*text = (struct text){
 		.name = piped ? "(standard input)" : path,
-		.buffer = xcalloc(TEXT_MAX_LINE + sizeof("\uffff"), 1),
 		.max_bytes = max_mib << 20,
 	};
-	text->file = piped ? stdin : fopen(path, "re");
-	if (!text->file)
+	if (!file)
 		return text_error(text, "cannot open: %m");
-	if (!fstat(fileno(text->file), &status) && status.st_size > (off_t)text->max_bytes)
-		return too_large(text);
-	return detect_encoding(text);
+	ok = read_file(text, file);
+	if (!piped)
+		fclose(file);
+	return ok && decode_file(text);
 }
 
 char *text_close(struct text *text)
@@ -132,44 +178,9 @@ char *text_close(struct text *text)
 		message = xasprintf("%s:%u: %s", text->name, text->line, text->error);
 	else if (text->error)
 		message = xasprintf("%s: %s", text->name, text->error);
-	if (text->file && text->file != stdin)
-		fclose(text->file);
-	free(text->buffer);
+	free(text->bytes.at);
 	free(text->error);
 	return message;
-}
-
-/* A byte, or a unit of UTF-16. */
-static int next_unit(struct text *text)
-{
-	int first = getc_unlocked(text->file), second;
-
-	if (first == EOF)
-		return EOF;
-	text->bytes++;
-	if (text->encoding == TEXT_BYTES)
-		return first;
-	text->bytes++;
-	second = getc_unlocked(text->file);
-	if (second == EOF)
-		return 0;
-	return text->encoding == TEXT_UTF16_LE ? second << 8 | first : first << 8 | second;
-}
-
-static char *put_unit(const struct text *text, char *out, int unit)
-{
-	if (text->encoding == TEXT_BYTES || unit < 0x80) {
-		*out++ = unit;
-		return out;
-	}
-	if (unit < 0x800) {
-		*out++ = 0xc0 | unit >> 6;
-	} else {
-		*out++ = 0xe0 | unit >> 12;
-		*out++ = 0x80 | (unit >> 6 & 0x3f);
-	}
-	*out++ = 0x80 | (unit & 0x3f);
-	return out;
 }
 
 static void replace_lookalikes(char *line)
@@ -194,37 +205,33 @@ static void replace_lookalikes(char *line)
 	*line = '\0';
 }
 
-static bool read_line(struct text *text)
+/* Step over a line of @len bytes and its ending, which is LF, CR or both. */
+static bool take_line(struct text *text, char *line, size_t len)
 {
-	char *out = text->buffer;
-	int unit = next_unit(text);
+	size_t left = text->bytes.count - text->next;
 
-	if (unit == '\n' && text->after_cr)
-		unit = next_unit(text);
-	if (unit == EOF && !ferror(text->file))
-		return false;
-	text->line += unit != EOF;
-	for (; unit != EOF && unit != '\n' && unit != '\r'; unit = next_unit(text)) {
-		if (!unit)
-			return text_error(text, "expected text, found binary data (a NUL byte)");
-		out = put_unit(text, out, unit);
-		if (out - text->buffer > TEXT_MAX_LINE)
-			return text_error(text, "the line is longer than the limit of %d bytes",
-					  TEXT_MAX_LINE);
-	}
-	*out = '\0';
-	text->after_cr = unit == '\r';
-	if (ferror(text->file))
-		return text_error(text, "cannot read: %m");
-	return text->bytes <= text->max_bytes || too_large(text);
+	text->line++;
+	if (len > TEXT_MAX_LINE)
+		return text_error(text, "the line is longer than the limit of %d bytes",
+				  TEXT_MAX_LINE);
+	if (len < left && !line[len])
+		return text_error(text, "expected text, found binary data (a NUL byte)");
+	text->next += len + (len < left) + !strncmp(line + len, "\r\n", 2);
+	line[len] = '\0';
+	return !text->cut_short || text->next < text->bytes.count || too_large(text);
 }
 
 char *text_next(struct text *text)
 {
-	if (text->error || !read_line(text))
+	char *line;
+
+	if (text->error || text->next == text->bytes.count)
 		return NULL;
-	replace_lookalikes(text->buffer);
-	return trim(text->buffer);
+	line = text->bytes.at + text->next;
+	if (!take_line(text, line, strcspn(line, "\r\n")))
+		return NULL;
+	replace_lookalikes(line);
+	return trim(line);
 }
 
 /* The spaces in "80, 443" and "1 - 9" do not end a word. */

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "base/fail.h"
+#include "base/array.h"
 #include "compat/plain.h"
 
 #define TEXT_MAX_LINE	65536		/* bytes */
@@ -16,11 +16,10 @@ struct text {
 	unsigned int line;
 	char *error;			/* the first one, without name and line */
 
-	FILE *file;
-	char *buffer;
-	size_t bytes, max_bytes;
-	enum { TEXT_BYTES, TEXT_UTF16_LE, TEXT_UTF16_BE } encoding;
-	bool after_cr;
+	DECLARE_ARRAY(bytes, char);	/* the whole file, with a NUL after it */
+	size_t next;			/* where the next line starts */
+	size_t max_bytes;
+	bool cut_short;			/* a pipe went on past @max_bytes */
 };
 
 /* "-" is standard input. Call text_close() even if this fails. */
