@@ -175,6 +175,30 @@ def status_and_metrics_agree_with_procfs(w):
         w.server.run("promtool", "check", "metrics", input=text)
 
 
+@case
+def fields_of_a_newer_module_pass_through():
+    ns, proc = Netns(), scratch()
+    files = proc / "net/syndef"
+    files.mkdir(parents=True)
+    for name, text in {
+        "status": ns.proc("syndef/status") + "new_field two words\n",
+        "stats": ns.proc("syndef/stats") + "new_counter 7\n",
+        "services": "address port state challenge new_column\n192.0.2.1 80 attacked puzzle 9\n",
+        "signatures": "",
+    }.items():
+        (files / name).write_text(text)
+
+    def ctl(argv):
+        script = f"mount --bind {proc} /proc && {module.CTL} {argv}"
+        return ns.run("unshare", "--mount", "sh", "-c", script).stdout
+
+    status = json.loads(ctl("status --json"))
+    eq((status["new_field"], status["counters"]["new_counter"]), ("two words", 7))
+    eq(status["services"][0]["new_column"], 9)
+    eq(metrics(ctl("metrics"))["syndef_new_counter_total"], "7")
+    contains("get puzzle", ctl("status"))
+
+
 def pcap_matches(expression, packet):
     data = bytes(packet)
     head = struct.pack("IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 101)

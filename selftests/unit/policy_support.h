@@ -57,6 +57,7 @@ static void keep_warning(const char *format, va_list args)
 #include "../../kmod/lib/policy_tree.c"
 #include "base/address.c"
 #include "base/fail.c"
+#include "base/names.c"
 #include "base/words.c"
 #include "policy/blocklist.c"
 #include "policy/classbench.c"

@@ -96,7 +96,7 @@ TEST(utf16)
 TEST(bytes_that_are_no_characters)
 {
 	static const unsigned short lone[] = u"\ufeff# \xd83d \xde00\ndrop port 80 # \xd83d";
-	static const unsigned short inside[] = u"\ufeffdrop port 8\xd83d" "0";
+	static const unsigned short inside[] = u"\ufeffdrop port 80\xd83d,81";
 
 	EXPECT_STREQ("", load("# caf\xe9\ndrop port 80"));
 	ASSERT_STREQ("", load_bytes(lone, sizeof(lone) - 2));

@@ -3,7 +3,7 @@ TOP := ../..
 OUT ?= $(TOP)/build/syndefctl
 
 PKG_CONFIG ?= pkg-config
-LIBRARIES := libmnl json-c ncursesw libpcap libkmod zlib
+LIBRARIES := libnl-genl-3.0 json-c ncursesw libpcap libkmod zlib
 
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror

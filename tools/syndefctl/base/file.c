@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,29 @@
 #include <unistd.h>
 
 #include "base/file.h"
+
+struct words file_line(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	struct words line = {};
+
+	if (!file)
+		return line;
+	if (fgets(line.text, sizeof(line.text), file))
+		*strchrnul(line.text, '\n') = '\0';
+	fclose(file);
+	return line;
+}
+
+long long sysctl_number(const char *name)
+{
+	char path[PATH_MAX];
+	struct words line;
+
+	snprintf(path, sizeof(path), "/proc/sys/%s", name);
+	line = file_line(path);
+	return *line.text ? strtoll(line.text, NULL, 10) : -1;
+}
 
 /* The mode of the file being replaced, or one that a collector can read. */
 static mode_t mode_for(const char *path)
@@ -26,7 +50,7 @@ static noreturn void fail_to_write(const char *path, int err)
 		  strerror(err));
 }
 
-static void replace(const char *path, printer *print, struct json_object *data)
+static void replace(const char *path, printer *print, const void *data)
 {
 	/* With this ending, neither node_exporter nor sysctl reads it half-written. */
 	char *draft = xasprintf("%s.XXXXXX", path);
@@ -47,7 +71,7 @@ static void replace(const char *path, printer *print, struct json_object *data)
 	free(draft);
 }
 
-void print_or_replace(const char *path, printer *print, struct json_object *data)
+void print_or_replace(const char *path, printer *print, const void *data)
 {
 	sigset_t all, before;
 

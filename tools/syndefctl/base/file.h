@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Output that goes to a file whole or not at all. */
+/* The kernel's one-line files, and output that goes to a file whole or not at all. */
 #ifndef SYNDEFCTL_BASE_FILE_H
 #define SYNDEFCTL_BASE_FILE_H
 
 #include <stdio.h>
 
-#include "output/print.h"
+#include "base/words.h"
 
-typedef void printer(FILE *out, struct json_object *data);
+/* The first line of a file, or "" if it cannot be read. */
+struct words file_line(const char *path);
+
+/* The value of a sysctl such as "net/ipv4/ip_forward", or -1. */
+long long sysctl_number(const char *name);
+
+typedef void printer(FILE *out, const void *data);
 
 /* Have @print write to standard output, or if there is a @path, replace that file atomically. */
-void print_or_replace(const char *path, printer *print, struct json_object *data);
+void print_or_replace(const char *path, printer *print, const void *data);
 
 #endif /* SYNDEFCTL_BASE_FILE_H */

@@ -1,276 +1,282 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <stdio.h>
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/family.h>
+#include <netlink/genl/genl.h>
 #include <string.h>
-#include <linux/genetlink.h>
 
-#include "base/fail.h"
 #include "client/netlink.h"
 
-#define BUFFER_SIZE	(2 * SYNDEF_POLICY_CHUNK)
+#define MESSAGE_SIZE	(2 * SYNDEF_POLICY_CHUNK)
+
+/* Events wait in the socket while a hook runs, and libnl's default holds few of them. */
+#define SOCKET_SIZE	(256 << 10)
 
 /* One exchange with the kernel. */
 struct call {
-	nl_handler *handler;
+	reply_handler *handler;
 	void *context;
+	bool done;
+	int err;
 };
 
-static uint32_t outbox[BUFFER_SIZE / sizeof(uint32_t)];
-static uint32_t inbox[BUFFER_SIZE / sizeof(uint32_t)];
-static struct mnl_socket *sock;
-static uint16_t family;
-static uint32_t events_group;
-static char error_text[256];
+static struct nl_sock *sock;
+static int family;
+static struct words error_text;
 
-/* Index the attributes after @offset; those newer than this tool are ignored. */
-static void index_attrs(const struct nlmsghdr *msg, size_t offset, const struct nlattr **table,
-			unsigned int max)
+static void enable_option(int option)
 {
-	const struct nlattr *attr;
+	int on = 1;
 
-	mnl_attr_for_each(attr, msg, offset) {
-		if (mnl_attr_get_type(attr) <= max)
-			table[mnl_attr_get_type(attr)] = attr;
-	}
-}
-
-static struct nlmsghdr *start(uint16_t type, uint8_t cmd)
-{
-	struct nlmsghdr *msg = mnl_nlmsg_put_header(outbox);
-	struct genlmsghdr *genl = mnl_nlmsg_put_extra_header(msg, sizeof(*genl));
-
-	msg->nlmsg_type = type;
-	msg->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK;
-	genl->cmd = cmd;
-	genl->version = SYNDEF_GENL_VERSION;
-	return msg;
-}
-
-/* Both NLMSG_ERROR and NLMSG_DONE begin with an errno, and may go on to explain it. */
-static int on_end(const struct nlmsghdr *msg, void *data)
-{
-	size_t offset = msg->nlmsg_type == NLMSG_DONE ? sizeof(int) : sizeof(struct nlmsgerr);
-	const struct nlattr *attr[NLMSGERR_ATTR_MSG + 1] = {};
-	const int *error = mnl_nlmsg_get_payload(msg);
-
-	if (!*error)
-		return MNL_CB_STOP;
-	if (msg->nlmsg_flags & NLM_F_ACK_TLVS)
-		index_attrs(msg, offset, attr, NLMSGERR_ATTR_MSG);
-	if (attr[NLMSGERR_ATTR_MSG])
-		snprintf(error_text, sizeof(error_text), "%s",
-			 mnl_attr_get_str(attr[NLMSGERR_ATTR_MSG]));
-	errno = -*error;
-	return MNL_CB_ERROR;
-}
-
-static int receive(mnl_cb_t on_message, void *data)
-{
-	static mnl_cb_t on_control[] = { [NLMSG_ERROR] = on_end, [NLMSG_DONE] = on_end };
-	int ret;
-
-	error_text[0] = '\0';
-	do {
-		ret = mnl_socket_recvfrom(sock, inbox, sizeof(inbox));
-		if (ret >= 0)
-			ret = mnl_cb_run2(inbox, ret, 0, 0, on_message, data, on_control,
-					  MNL_ARRAY_SIZE(on_control));
-	} while (ret == MNL_CB_OK || (ret < 0 && errno == EINTR));
-
-	ret = ret < 0 ? -errno : 0;
-	if (!error_text[0])
-		snprintf(error_text, sizeof(error_text), "%s", strerror(-ret));
-	return ret;
-}
-
-static int exchange(struct nlmsghdr *request, mnl_cb_t on_message, void *data)
-{
-	if (mnl_socket_sendto(sock, request, request->nlmsg_len) < 0)
-		fail("cannot send to the kernel: %m");
-	/* It may have held keys. */
-	explicit_bzero(request, request->nlmsg_len);
-	return receive(on_message, data);
-}
-
-static void find_events_group(const struct nlattr *group)
-{
-	const struct nlattr *attr;
-	const char *name = "";
-	uint32_t id = 0;
-
-	mnl_attr_for_each_nested(attr, group) {
-		if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_NAME)
-			name = mnl_attr_get_str(attr);
-		if (mnl_attr_get_type(attr) == CTRL_ATTR_MCAST_GRP_ID)
-			id = mnl_attr_get_u32(attr);
-	}
-	if (!strcmp(name, SYNDEF_GENL_EVENTS))
-		events_group = id;
-}
-
-static int on_family(const struct nlmsghdr *msg, void *data)
-{
-	const struct nlattr *attr[CTRL_ATTR_MAX + 1] = {};
-	const struct nlattr *group;
-
-	index_attrs(msg, GENL_HDRLEN, attr, CTRL_ATTR_MAX);
-	if (strcmp(mnl_attr_get_str(attr[CTRL_ATTR_FAMILY_NAME]), SYNDEF_GENL_NAME))
-		return MNL_CB_OK;
-
-	family = mnl_attr_get_u16(attr[CTRL_ATTR_FAMILY_ID]);
-	if (attr[CTRL_ATTR_MCAST_GROUPS]) {
-		mnl_attr_for_each_nested(group, attr[CTRL_ATTR_MCAST_GROUPS])
-			find_events_group(group);
-	}
-	return MNL_CB_OK;
-}
-
-static void set_option(int option, int value)
-{
-	if (mnl_socket_setsockopt(sock, option, &value, sizeof(value)))
+	if (setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, option, &on, sizeof(on)))
 		fail("cannot set netlink option %d: %m", option);
+}
+
+/* Asking for the family by name could make the kernel load the module, so all are listed. */
+static int find_family(void)
+{
+	struct genl_family *found;
+	struct nl_cache *families;
+	int id, err = genl_ctrl_alloc_cache(sock, &families);
+
+	if (err)
+		fail("cannot list netlink families: %s", nl_geterror(err));
+	found = genl_ctrl_search_by_name(families, SYNDEF_GENL_NAME);
+	if (!found)
+		fail_not_loaded();
+	id = genl_family_get_id(found);
+	genl_family_put(found);
+	nl_cache_free(families);
+	return id;
 }
 
 static void connect_once(void)
 {
-	struct nlmsghdr *request;
+	struct nl_cb *quiet;
 
 	if (sock)
 		return;
-	sock = mnl_socket_open2(NETLINK_GENERIC, SOCK_CLOEXEC);
-	if (!sock || mnl_socket_bind(sock, 0, MNL_SOCKET_AUTOPID))
+	/* With nl_socket_alloc(), NLCB=debug in the environment would print messages with keys. */
+	quiet = must(nl_cb_alloc(NL_CB_DEFAULT));
+	sock = must(nl_socket_alloc_cb(quiet));
+	nl_cb_put(quiet);
+	if (genl_connect(sock) || nl_socket_set_buffer_size(sock, SOCKET_SIZE, SOCKET_SIZE))
 		fail("cannot open a netlink socket: %m");
-	set_option(NETLINK_EXT_ACK, 1);
-	set_option(NETLINK_CAP_ACK, 1);
-
-	/* Asking for the family by name could make the kernel load the module. */
-	request = start(GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
-	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-	if (exchange(request, on_family, NULL))
-		fail("cannot list netlink families: %s", error_text);
-	if (!family)
-		fail_not_loaded();
+	nl_socket_set_msg_buf_size(sock, MESSAGE_SIZE);
+	enable_option(NETLINK_EXT_ACK);
+	enable_option(NETLINK_CAP_ACK);
+	family = find_family();
 }
 
-static int on_reply(const struct nlmsghdr *msg, void *data)
+struct nl_msg *request_new(enum syndef_cmd cmd)
 {
-	const struct genlmsghdr *genl = mnl_nlmsg_get_payload(msg);
-	struct nl_reply reply = { .cmd = genl->cmd };
-	const struct call *call = data;
+	struct nl_msg *request;
 
-	index_attrs(msg, GENL_HDRLEN, reply.attr, SYNDEF_A_MAX);
-	if (call->handler)
-		call->handler(&reply, call->context);
-	return MNL_CB_OK;
-}
-
-struct nlmsghdr *nl_request(enum syndef_cmd cmd)
-{
 	connect_once();
-	return start(family, cmd);
+	request = must(nlmsg_alloc_size(MESSAGE_SIZE));
+	must(genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0, 0, cmd,
+			 SYNDEF_GENL_VERSION));
+	return request;
+}
+
+void request_put(struct nl_msg *request, enum syndef_attr type, const void *data, size_t len)
+{
+	if (nla_put(request, type, len, data))
+		fail("a request to the module is too large");
+}
+
+void request_put_address(struct nl_msg *request, enum syndef_attr type,
+			 const struct address *address)
+{
+	request_put(request, type, address->bytes, address->len);
+}
+
+void request_put_u32(struct nl_msg *request, enum syndef_attr type, uint32_t value)
+{
+	request_put(request, type, &value, sizeof(value));
+}
+
+/* Both NLMSG_ERROR and NLMSG_DONE begin with an errno, and may go on to explain it. */
+static int end_call(struct call *call, struct nlmsghdr *header)
+{
+	int offset = header->nlmsg_type == NLMSG_DONE ? sizeof(int) : sizeof(struct nlmsgerr);
+	struct nlattr *text = NULL;
+
+	call->done = true;
+	call->err = *(int *)nlmsg_data(header);
+	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
+		text = nlmsg_find_attr(header, offset, NLMSGERR_ATTR_MSG);
+	error_text = words("%s", text ? nla_get_string(text) : strerror(-call->err));
+	return NL_STOP;
+}
+
+static int on_end(struct nl_msg *msg, void *call)
+{
+	return end_call(call, nlmsg_hdr(msg));
+}
+
+static int on_error(struct sockaddr_nl *sender, struct nlmsgerr *error, void *call)
+{
+	return end_call(call, (struct nlmsghdr *)((char *)error - NLMSG_HDRLEN));
+}
+
+static bool tells_of_unloading(struct nlmsghdr *header)
+{
+	struct nlattr *id = nlmsg_find_attr(header, GENL_HDRLEN, CTRL_ATTR_FAMILY_ID);
+
+	return genlmsg_hdr(header)->cmd == CTRL_CMD_DELFAMILY && id && nla_get_u16(id) == family;
+}
+
+/* Attributes that are newer than this tool are ignored. */
+static int on_message(struct nl_msg *msg, void *context)
+{
+	struct nlmsghdr *header = nlmsg_hdr(msg);
+	struct reply reply = { .cmd = genlmsg_hdr(header)->cmd };
+	struct call *call = context;
+
+	if (header->nlmsg_type == GENL_ID_CTRL)
+		call->done |= tells_of_unloading(header);
+	else if (call->handler && !genlmsg_parse(header, 0, reply.attr, SYNDEF_A_MAX, NULL))
+		call->handler(&reply, call->context);
+	return NL_OK;
+}
+
+static int receive(reply_handler *handler, void *context)
+{
+	struct nl_cb *callbacks = must(nl_cb_alloc(NL_CB_DEFAULT));
+	struct call call = { handler, context };
+
+	nl_cb_set(callbacks, NL_CB_VALID, NL_CB_CUSTOM, on_message, &call);
+	nl_cb_set(callbacks, NL_CB_ACK, NL_CB_CUSTOM, on_end, &call);
+	nl_cb_set(callbacks, NL_CB_FINISH, NL_CB_CUSTOM, on_end, &call);
+	nl_cb_err(callbacks, NL_CB_CUSTOM, on_error, &call);
+	while (!call.done) {
+		int err = nl_recvmsgs(sock, callbacks);
+
+		if (!err || call.done)
+			continue;
+		/* libnl has one code for a full socket and for a lack of memory. */
+		call.err = err == -NLE_NOMEM ? -errno : -EIO;
+		error_text = words("%s", nl_geterror(err));
+		break;
+	}
+	nl_cb_put(callbacks);
+	return call.err;
+}
+
+static int exchange(struct nl_msg *request, reply_handler *handler, void *context)
+{
+	struct nlmsghdr *header = nlmsg_hdr(request);
+	int sent = nl_send_auto(sock, request);
+
+	/* The request may have held keys. */
+	explicit_bzero(header, header->nlmsg_len);
+	if (sent < 0)
+		fail("cannot send to the kernel: %m");
+	nlmsg_free(request);
+	return receive(handler, context);
 }
 
 static int unless_denied(int err)
 {
 	if (err == -EPERM)
-		fail_with(EXIT_DENIED, "%s: this command needs root (CAP_NET_ADMIN)", error_text);
+		fail_with(EXIT_DENIED, "%s: this command needs root (CAP_NET_ADMIN)",
+			  error_text.text);
 	return err;
 }
 
-int nl_call(struct nlmsghdr *request, nl_handler *handler, void *context)
+int netlink_call(struct nl_msg *request, reply_handler *handler, void *context)
 {
-	return unless_denied(exchange(request, on_reply, &(struct call){ handler, context }));
+	return unless_denied(exchange(request, handler, context));
 }
 
-const char *nl_error(void)
+const char *netlink_error(void)
 {
-	return error_text;
+	return error_text.text;
 }
 
-int nl_try_dump(enum syndef_cmd cmd, nl_handler *handler, void *context)
+int netlink_try_dump(enum syndef_cmd cmd, reply_handler *handler, void *context)
 {
-	struct nlmsghdr *request = nl_request(cmd);
+	struct nl_msg *request = request_new(cmd);
 
-	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-	return exchange(request, on_reply, &(struct call){ handler, context });
+	nlmsg_hdr(request)->nlmsg_flags |= NLM_F_DUMP;
+	return exchange(request, handler, context);
 }
 
-void nl_dump(enum syndef_cmd cmd, nl_handler *handler, void *context)
+void netlink_dump(enum syndef_cmd cmd, reply_handler *handler, void *context)
 {
-	if (unless_denied(nl_try_dump(cmd, handler, context)))
-		fail("cannot read from the module: %s", error_text);
+	if (unless_denied(netlink_try_dump(cmd, handler, context)))
+		fail("cannot read from the module: %s", error_text.text);
 }
 
-static int on_event(const struct nlmsghdr *msg, void *data)
+void netlink_subscribe(void)
 {
-	const struct genlmsghdr *genl = mnl_nlmsg_get_payload(msg);
-	const struct nlattr *attr[CTRL_ATTR_MAX + 1] = {};
+	int group;
 
-	if (msg->nlmsg_type == family)
-		return on_reply(msg, data);
-	if (genl->cmd != CTRL_CMD_DELFAMILY)
-		return MNL_CB_OK;
-	index_attrs(msg, GENL_HDRLEN, attr, CTRL_ATTR_MAX);
-	return mnl_attr_get_u16(attr[CTRL_ATTR_FAMILY_ID]) == family ? MNL_CB_STOP : MNL_CB_OK;
-}
-
-void nl_subscribe(void)
-{
 	connect_once();
+	group = genl_ctrl_resolve_grp(sock, SYNDEF_GENL_NAME, SYNDEF_GENL_EVENTS);
+	if (group < 0)
+		fail_not_loaded();
+	/* Events answer no request. Without acknowledgements, libnl expects no sequence numbers. */
+	nl_socket_disable_auto_ack(sock);
 	/* The controller's group, which has the controller's id, tells of unloading. */
-	set_option(NETLINK_ADD_MEMBERSHIP, GENL_ID_CTRL);
-	set_option(NETLINK_ADD_MEMBERSHIP, events_group);
+	if (nl_socket_add_memberships(sock, GENL_ID_CTRL, group, 0))
+		fail("cannot subscribe to events: %m");
 }
 
-void nl_listen(nl_handler *handler, void *context)
+void netlink_listen(reply_handler *handler, void *context)
 {
-	struct call call = { handler, context };
 	int err;
 
-	while ((err = receive(on_event, &call)) == -ENOBUFS)
+	while ((err = receive(handler, context)) == -ENOBUFS)
 		complain("events came faster than they were handled, and some were lost");
 	if (err)
-		fail("cannot receive events: %s", error_text);
+		fail("cannot receive events: %s", error_text.text);
 }
 
-uint64_t nl_number(const struct nl_reply *reply, enum syndef_attr type)
+const void *reply_data(const struct reply *reply, enum syndef_attr type, size_t *len)
 {
 	const struct nlattr *attr = reply->attr[type];
 
-	switch (attr ? mnl_attr_get_payload_len(attr) : 0) {
+	*len = attr ? nla_len(attr) : 0;
+	return attr ? nla_data(attr) : "";
+}
+
+uint64_t reply_number(const struct reply *reply, enum syndef_attr type)
+{
+	const struct nlattr *attr = reply->attr[type];
+
+	switch (attr ? nla_len(attr) : 0) {
 	case sizeof(uint8_t):
-		return mnl_attr_get_u8(attr);
+		return nla_get_u8(attr);
 	case sizeof(uint16_t):
-		return mnl_attr_get_u16(attr);
+		return nla_get_u16(attr);
 	case sizeof(uint32_t):
-		return mnl_attr_get_u32(attr);
+		return nla_get_u32(attr);
 	case sizeof(uint64_t):
-		return mnl_attr_get_u64(attr);
+		return nla_get_u64(attr);
 	default:
 		return 0;
 	}
 }
 
-const char *nl_string(const struct nl_reply *reply, enum syndef_attr type)
+struct words reply_words(const struct reply *reply, enum syndef_attr type)
 {
-	const struct nlattr *attr = reply->attr[type];
+	size_t len;
+	const char *text = reply_data(reply, type, &len);
 
-	return attr && !mnl_attr_validate(attr, MNL_TYPE_NUL_STRING) ? mnl_attr_get_str(attr) : "";
+	return words("%.*s", (int)len, text);
 }
 
-struct address address_from_reply(const struct nl_reply *reply, enum syndef_attr type)
+struct address reply_address(const struct reply *reply, enum syndef_attr type)
 {
-	const struct nlattr *attr = reply->attr[type];
 	struct address address = {};
+	size_t len;
+	const void *bytes = reply_data(reply, type, &len);
 
-	if (attr && mnl_attr_get_payload_len(attr) <= sizeof(address.bytes)) {
-		address.len = mnl_attr_get_payload_len(attr);
-		memcpy(address.bytes, mnl_attr_get_payload(attr), address.len);
+	if (len <= sizeof(address.bytes)) {
+		address.len = len;
+		memcpy(address.bytes, bytes, len);
 	}
 	return address;
-}
-
-void address_put(struct nlmsghdr *request, enum syndef_attr type, const struct address *address)
-{
-	mnl_attr_put(request, type, address->len, address->bytes);
 }

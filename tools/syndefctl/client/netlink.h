@@ -1,47 +1,48 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Requests to the module. These exit if it is not loaded or if privilege is lacking. */
+/* Generic netlink to the module. These exit if it is not loaded or if privilege is lacking. */
 #ifndef SYNDEFCTL_CLIENT_NETLINK_H
 #define SYNDEFCTL_CLIENT_NETLINK_H
-
-#include <stdbool.h>
-#include <stdint.h>
-#include <libmnl/libmnl.h>
 
 #include "base/address.h"
 #include "uapi/syndef.h"
 
-struct nl_reply {
+struct nl_msg;
+struct nlattr;
+
+struct reply {
 	enum syndef_cmd cmd;
-	const struct nlattr *attr[SYNDEF_A_MAX + 1];
+	struct nlattr *attr[SYNDEF_A_MAX + 1];
 };
 
-typedef void nl_handler(const struct nl_reply *reply, void *context);
+typedef void reply_handler(const struct reply *reply, void *context);
+
+/* A request has room for SYNDEF_POLICY_CHUNK bytes and a few small attributes. */
+struct nl_msg *request_new(enum syndef_cmd cmd);
+void request_put(struct nl_msg *request, enum syndef_attr type, const void *data, size_t len);
+void request_put_address(struct nl_msg *request, enum syndef_attr type,
+			 const struct address *address);
+void request_put_u32(struct nl_msg *request, enum syndef_attr type, uint32_t value);
 
 /*
- * Start a request in a static buffer, with room for SYNDEF_POLICY_CHUNK bytes
- * and a few small attributes. Add those with mnl_attr_put*().
+ * Send a request, wipe it and free it, and give each reply to @handler, which
+ * may be NULL. Returns 0 or a negative errno, which netlink_error() then puts
+ * in the module's own words.
  */
-struct nlmsghdr *nl_request(enum syndef_cmd cmd);
-
-/*
- * Send a request and give each reply to @handler, which may be NULL. Returns 0
- * or a negative errno, which nl_error() then puts in the module's own words.
- */
-int nl_call(struct nlmsghdr *request, nl_handler *handler, void *context);
-const char *nl_error(void);
+int netlink_call(struct nl_msg *request, reply_handler *handler, void *context);
+const char *netlink_error(void);
 
 /* The first returns a negative errno, even for want of privilege; the second exits. */
-int nl_try_dump(enum syndef_cmd cmd, nl_handler *handler, void *context);
-void nl_dump(enum syndef_cmd cmd, nl_handler *handler, void *context);
+int netlink_try_dump(enum syndef_cmd cmd, reply_handler *handler, void *context);
+void netlink_dump(enum syndef_cmd cmd, reply_handler *handler, void *context);
 
 /* Subscribe to attack events, then give them to @handler until the module is unloaded. */
-void nl_subscribe(void);
-void nl_listen(nl_handler *handler, void *context);
+void netlink_subscribe(void);
+void netlink_listen(reply_handler *handler, void *context);
 
-/* An attribute of any integer width, or 0; a string attribute, or "". */
-uint64_t nl_number(const struct nl_reply *reply, enum syndef_attr type);
-const char *nl_string(const struct nl_reply *reply, enum syndef_attr type);
-struct address address_from_reply(const struct nl_reply *reply, enum syndef_attr type);
-void address_put(struct nlmsghdr *request, enum syndef_attr type, const struct address *address);
+/* An absent attribute reads as 0, or as empty. A number may be of any width. */
+uint64_t reply_number(const struct reply *reply, enum syndef_attr type);
+struct words reply_words(const struct reply *reply, enum syndef_attr type);
+struct address reply_address(const struct reply *reply, enum syndef_attr type);
+const void *reply_data(const struct reply *reply, enum syndef_attr type, size_t *len);
 
 #endif /* SYNDEFCTL_CLIENT_NETLINK_H */

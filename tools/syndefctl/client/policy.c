@@ -17,52 +17,52 @@ struct download {
 void module_load_policy(const void *image, u32 size)
 {
 	for (u32 offset = 0; offset < size; offset += SYNDEF_POLICY_CHUNK) {
-		struct nlmsghdr *request = nl_request(SYNDEF_CMD_POLICY_LOAD);
+		struct nl_msg *request = request_new(SYNDEF_CMD_POLICY_LOAD);
 
-		mnl_attr_put_u32(request, SYNDEF_A_SIZE, size);
-		mnl_attr_put_u32(request, SYNDEF_A_OFFSET, offset);
-		mnl_attr_put(request, SYNDEF_A_DATA, min_t(u32, size - offset, SYNDEF_POLICY_CHUNK),
-			     (const u8 *)image + offset);
-		if (nl_call(request, NULL, NULL))
+		request_put_u32(request, SYNDEF_A_SIZE, size);
+		request_put_u32(request, SYNDEF_A_OFFSET, offset);
+		request_put(request, SYNDEF_A_DATA, (const u8 *)image + offset,
+			    min_t(u32, size - offset, SYNDEF_POLICY_CHUNK));
+		if (netlink_call(request, NULL, NULL))
 			fail("the module refused the policy, and keeps the old one: %s",
-			     nl_error());
+			     netlink_error());
 	}
 }
 
 void module_flush_policy(void)
 {
-	int err = nl_call(nl_request(SYNDEF_CMD_POLICY_FLUSH), NULL, NULL);
+	int err = netlink_call(request_new(SYNDEF_CMD_POLICY_FLUSH), NULL, NULL);
 
 	if (err && err != -ENOENT)
-		fail("cannot remove the policy: %s", nl_error());
+		fail("cannot remove the policy: %s", netlink_error());
 }
 
-static void on_piece(const struct nl_reply *reply, void *context)
+static void on_piece(const struct reply *reply, void *context)
 {
-	const struct nlattr *data = reply->attr[SYNDEF_A_DATA];
-	u32 generation = nl_number(reply, SYNDEF_A_GENERATION);
-	size_t len = data ? mnl_attr_get_payload_len(data) : 0;
+	u32 generation = reply_number(reply, SYNDEF_A_GENERATION);
 	struct download *download = context;
+	size_t len;
+	const void *data = reply_data(reply, SYNDEF_A_DATA, &len);
 
 	if (download->begun && generation != download->generation)
 		download->err = -EAGAIN;
 	download->begun = true;
 	download->generation = generation;
-	download->size = nl_number(reply, SYNDEF_A_SIZE);
+	download->size = reply_number(reply, SYNDEF_A_SIZE);
 	if (len)
-		memcpy(array_extend(&download->data, len), mnl_attr_get_payload(data), len);
+		memcpy(array_extend(&download->data, len), data, len);
 }
 
 /* Ask for pieces until there are @wanted bytes. Offsets count in @unit bytes. */
 static int fetch(struct download *download, enum syndef_cmd cmd, size_t wanted, size_t unit)
 {
 	while (!download->err && download->data.count < wanted) {
-		struct nlmsghdr *request = nl_request(cmd);
+		struct nl_msg *request = request_new(cmd);
 		size_t had = download->data.count;
 		int err;
 
-		mnl_attr_put_u32(request, SYNDEF_A_OFFSET, had / unit);
-		err = nl_call(request, on_piece, download);
+		request_put_u32(request, SYNDEF_A_OFFSET, had / unit);
+		err = netlink_call(request, on_piece, download);
 		/* A shorter policy may have taken this one's place. */
 		if (download->begun && (err || download->data.count == had))
 			download->err = -EAGAIN;
@@ -125,8 +125,26 @@ bool module_list_policy(struct listing *listing)
 	if (err == -EAGAIN)
 		fail("cannot read the policy: it keeps changing");
 	if (err && err != -ENOENT)
-		fail("cannot read the policy: %s", nl_error());
+		fail("cannot read the policy: %s", netlink_error());
 	if (err)
 		*listing = (struct listing){};
 	return !err;
+}
+
+void listing_free(struct listing *listing)
+{
+	free(listing->bytes);
+	free(listing->hits);
+}
+
+char *module_rule_text(unsigned int rule)
+{
+	struct listing listing;
+	char *text = NULL;
+
+	if (module_list_policy(&listing) && rule < listing.count)
+		text = xasprintf("%s (%s:%u)", listing.text + listing.rules[rule].text,
+				 listing.name, listing.rules[rule].line);
+	listing_free(&listing);
+	return text;
 }

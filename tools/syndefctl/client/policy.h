@@ -7,7 +7,7 @@
 
 /* The start of the image, as far as its rules and their text. */
 struct listing {
-	void *bytes;			/* the caller frees these two */
+	void *bytes;
 	u64 *hits;			/* by rule */
 	const char *name;		/* of the file that it came from */
 	const char *text;
@@ -21,5 +21,9 @@ void module_flush_policy(void);
 
 /* False if there is no policy. */
 bool module_list_policy(struct listing *listing);
+void listing_free(struct listing *listing);
+
+/* A rule in force, as "TEXT (FILE:LINE)", for the caller to free. NULL if there is none. */
+char *module_rule_text(unsigned int rule);
 
 #endif /* SYNDEFCTL_CLIENT_POLICY_H */

@@ -1,92 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <search.h>
+
 #include "client/netlink.h"
 #include "client/samples.h"
+#include "compat/plain.h"
 
 /* A CPU that the flood has left keeps its last samples for ever. */
 #define RECENT_MS	5000
 
-/* Each tally is an object, used as a hash table of groups. */
-struct tallies {
-	struct json_object *prefixes;
-	struct json_object *fingerprints;
-	uint64_t samples;
-};
-
-static struct json_object *count(struct json_object *tally, const char *key)
+static int compare_keys(const void *first, const void *second)
 {
-	struct json_object *group = member(tally, key) ?: put_object(tally, key);
+	const struct sample_group *a = first, *b = second;
 
-	put_number(group, "samples", get_number(group, "samples") + 1);
+	return strcmp(a->key.text, b->key.text);
+}
+
+static struct sample_group *find_group(struct ranking *ranking, struct words key,
+				       const struct fingerprint *syn)
+{
+	struct sample_group wanted = { .key = key, .syn = *syn }, *group;
+	struct sample_group **found = tfind(&wanted, &ranking->by_key, compare_keys);
+
+	if (found)
+		return *found;
+	group = xcalloc(1, sizeof(*group));
+	*group = wanted;
+	must(tsearch(group, &ranking->by_key, compare_keys));
+	*array_add(&ranking->groups) = group;
 	return group;
 }
 
-static void count_prefix(struct json_object *tally, struct address source)
+static void count_sample(struct ranking *ranking, struct words key, const struct fingerprint *syn)
 {
-	struct words prefix = prefix_words(source, address_is_v6(&source) ? 48 : 24);
+	struct sample_group *group = find_group(ranking, key, syn);
 
-	put_string(count(tally, prefix.text), "prefix", prefix.text);
+	group->samples++;
+	group->syn.ttl_min = min(group->syn.ttl_min, syn->ttl_min);
+	group->syn.ttl_max = max(group->syn.ttl_max, syn->ttl_max);
+	if (group->syn.window != syn->window)
+		group->syn.window = ANY_NUMBER;
 }
 
-/* Flood tools often vary the TTL and the window, so those do not split a group. */
-static void count_fingerprint(struct json_object *tally, const struct nl_reply *sample)
+static void on_sample(const struct reply *reply, void *context)
 {
-	unsigned int length = nl_number(sample, SYNDEF_A_LENGTH);
-	unsigned int window = nl_number(sample, SYNDEF_A_WINDOW);
-	unsigned int ttl = nl_number(sample, SYNDEF_A_TTL);
-	const char *options = nl_string(sample, SYNDEF_A_OPTIONS);
-	struct json_object *group = count(tally, words("%u %s", length, options).text);
-	bool first = get_number(group, "samples") == 1;
-
-	if (first) {
-		put_number(group, "length", length);
-		put_string(group, "options", options);
-		put_number(group, "window", window);
-	}
-	if (get_number(group, "window") != window)
-		put_string(group, "window", NULL);
-	if (first || ttl < get_number(group, "ttl_min"))
-		put_number(group, "ttl_min", ttl);
-	if (first || ttl > get_number(group, "ttl_max"))
-		put_number(group, "ttl_max", ttl);
-}
-
-static void on_sample(const struct nl_reply *sample, void *context)
-{
-	struct tallies *tallies = context;
-
-	if (nl_number(sample, SYNDEF_A_AGE_MS) > RECENT_MS)
-		return;
-	tallies->samples++;
-	count_prefix(tallies->prefixes, address_from_reply(sample, SYNDEF_A_SOURCE));
-	count_fingerprint(tallies->fingerprints, sample);
-}
-
-static int commonest_first(const void *a, const void *b)
-{
-	return get_number(*(struct json_object **)b, "samples") -
-	       get_number(*(struct json_object **)a, "samples");
-}
-
-static void rank(struct json_object *ranking, struct json_object *tally)
-{
-	struct json_object_iter group;
-
-	json_object_object_foreachC(tally, group)
-		json_object_array_add(ranking, json_object_get(group.val));
-	json_object_array_sort(ranking, commonest_first);
-	json_object_put(tally);
-}
-
-int samples_summarise(struct json_object *now)
-{
-	struct tallies tallies = {
-		.prefixes = must(json_object_new_object()),
-		.fingerprints = must(json_object_new_object()),
+	struct address source = reply_address(reply, SYNDEF_A_SOURCE);
+	struct fingerprint syn = {
+		.length = reply_number(reply, SYNDEF_A_LENGTH),
+		.ttl_min = reply_number(reply, SYNDEF_A_TTL),
+		.ttl_max = reply_number(reply, SYNDEF_A_TTL),
+		.window = reply_number(reply, SYNDEF_A_WINDOW),
+		.options = reply_words(reply, SYNDEF_A_OPTIONS),
 	};
-	int err = nl_try_dump(SYNDEF_CMD_SAMPLE_GET, on_sample, &tallies);
+	struct samples *samples = context;
 
-	put_number(now, "samples", tallies.samples);
-	rank(put_array(now, "prefixes"), tallies.prefixes);
-	rank(put_array(now, "fingerprints"), tallies.fingerprints);
+	if (reply_number(reply, SYNDEF_A_AGE_MS) > RECENT_MS)
+		return;
+	samples->count++;
+	count_sample(&samples->prefixes, prefix_words(source, address_is_v6(&source) ? 48 : 24),
+		     &syn);
+	/* Flood tools often vary the TTL and the window, so those do not split a group. */
+	count_sample(&samples->fingerprints, words("%u %s", syn.length, syn.options.text), &syn);
+}
+
+static int commonest_first(const void *first, const void *second)
+{
+	const struct sample_group * const *a = first, * const *b = second;
+
+	return (*b)->samples - (*a)->samples;
+}
+
+static void sort_ranking(struct ranking *ranking)
+{
+	if (ranking->groups.count)
+		qsort(ranking->groups.at, ranking->groups.count, sizeof(*ranking->groups.at),
+		      commonest_first);
+}
+
+int samples_read(struct samples *samples)
+{
+	int err;
+
+	*samples = (struct samples){};
+	err = netlink_try_dump(SYNDEF_CMD_SAMPLE_GET, on_sample, samples);
+	sort_ranking(&samples->prefixes);
+	sort_ranking(&samples->fingerprints);
 	return err;
+}
+
+static void free_ranking(struct ranking *ranking)
+{
+	tdestroy(ranking->by_key, free);
+	free(ranking->groups.at);
+}
+
+void samples_free(struct samples *samples)
+{
+	free_ranking(&samples->prefixes);
+	free_ranking(&samples->fingerprints);
 }

@@ -1,28 +1,81 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/fail.h"
 #include "client/snapshot.h"
 
 #define PROC_DIR	"/proc/net/syndef/"
 #define LINE_MAX_LEN	1024
 #define BLANKS		"\n "
 
-static void put_field(struct json_object *object, const char *name, const char *text)
+/* These fill a member from the field of the same name. */
+#define TAKE_NUMBER(into, row, member)	((into)->member = row_number(row, #member))
+#define TAKE_TEXT(into, row, member)	((into)->member = row_text(row, #member))
+
+const char * const state_names[STATE_OTHER] = { "off", "idle", "mitigating", "degraded" };
+static const char * const mode_names[MODE_OTHER] = { "off", "observe", "auto", "always" };
+static const char * const service_state_names[SERVICE_OTHER] = { "attacked", "covered" };
+
+static void row_add(struct proc_row *row, const char *name, const char *text)
 {
-	if (*text && !text[strspn(text, "0123456789")])
-		put_number(object, name, strtoull(text, NULL, 10));
-	else if (!strcmp(text, "*") || !strcmp(text, "-") || !strcmp(text, "any"))
-		put_string(object, name, NULL);
-	else
-		put_string(object, name, text);
+	struct proc_field *field = array_add(&row->fields);
+
+	field->name = must(strdup(name));
+	if (strcmp(text, "*") && strcmp(text, "-") && strcmp(text, "any"))
+		field->text = must(strdup(text));
+	field->is_number = *text && !text[strspn(text, "0123456789")];
+	if (field->is_number)
+		field->number = strtoull(text, NULL, 10);
 }
 
-static void parse_pairs(FILE *file, struct json_object *object)
+static void row_free(struct proc_row *row)
+{
+	array_for_each(field, &row->fields) {
+		free(field->name);
+		free(field->text);
+	}
+	free(row->fields.at);
+}
+
+/* A field that the module does not have is an empty one. */
+static const struct proc_field *row_field(const struct proc_row *row, const char *name)
+{
+	static const struct proc_field absent;
+
+	array_for_each(field, &row->fields) {
+		if (!strcmp(field->name, name))
+			return field;
+	}
+	return &absent;
+}
+
+static uint64_t row_number(const struct proc_row *row, const char *name)
+{
+	return row_field(row, name)->number;
+}
+
+static int row_number_or_any(const struct proc_row *row, const char *name)
+{
+	const struct proc_field *field = row_field(row, name);
+
+	return field->is_number ? (int)field->number : ANY_NUMBER;
+}
+
+static const char *row_text(const struct proc_row *row, const char *name)
+{
+	return row_field(row, name)->text ?: "";
+}
+
+static struct target row_target(const struct proc_row *row)
+{
+	return (struct target){
+		.address = words("%s", row_text(row, "address")),
+		.port = row_number_or_any(row, "port"),
+	};
+}
+
+/* Read lines of a name and a value. */
+static void read_pairs(FILE *file, struct proc_row *row)
 {
 	char line[LINE_MAX_LEN], *rest;
 
@@ -30,44 +83,126 @@ static void parse_pairs(FILE *file, struct json_object *object)
 		const char *name = strtok_r(line, BLANKS, &rest);
 
 		if (name)
-			put_field(object, name, strtok_r(NULL, "\n", &rest) ?: "");
+			row_add(row, name, strtok_r(NULL, "\n", &rest) ?: "");
 	}
 }
 
-static void parse_row(struct json_object *row, const char *header, char *line)
+static struct proc_row parse_row(const char *header, char *line)
 {
 	char names[LINE_MAX_LEN], *names_left, *line_left;
-	const char *name, *field;
+	struct proc_row row = {};
+	const char *name, *text;
 
 	snprintf(names, sizeof(names), "%s", header);
 	name = strtok_r(names, BLANKS, &names_left);
-	field = strtok_r(line, BLANKS, &line_left);
-	while (name && field) {
-		put_field(row, name, field);
+	text = strtok_r(line, BLANKS, &line_left);
+	while (name && text) {
+		row_add(&row, name, text);
 		name = strtok_r(NULL, BLANKS, &names_left);
-		field = strtok_r(NULL, BLANKS, &line_left);
+		text = strtok_r(NULL, BLANKS, &line_left);
 	}
+	return row;
 }
 
-static void parse_table(FILE *file, struct json_object *array)
+/* Read a line of names, and then give each line of values to @add. */
+static void read_table(FILE *file, struct snapshot *now,
+		       void (*add)(struct snapshot *now, struct proc_row row))
 {
 	char header[LINE_MAX_LEN], line[LINE_MAX_LEN];
 
 	if (!fgets(header, sizeof(header), file))
 		return;
 	while (fgets(line, sizeof(line), file))
-		parse_row(append_object(array), header, line);
+		add(now, parse_row(header, line));
+}
+
+static void read_status(FILE *file, struct snapshot *now)
+{
+	struct proc_row *row = &now->status;
+
+	read_pairs(file, row);
+	now->state_name = row_text(row, "state");
+	now->state = name_index(state_names, STATE_OTHER, now->state_name);
+	now->mode_name = row_text(row, "mode");
+	now->mode = name_index(mode_names, MODE_OTHER, now->mode_name);
+	TAKE_TEXT(now, row, reason);
+	TAKE_TEXT(now, row, challenge);
+	TAKE_TEXT(now, row, version);
+	TAKE_NUMBER(now, row, attacks_active);
+	TAKE_NUMBER(now, row, syn_rate);
+	TAKE_NUMBER(now, row, handshake_rate);
+	TAKE_NUMBER(now, row, peak_syn_rate);
+	TAKE_NUMBER(now, row, peak_imbalance);
+	TAKE_NUMBER(now, row, watched_s);
+	TAKE_NUMBER(now, row, known_clients);
+	TAKE_NUMBER(now, row, known_capacity);
+	TAKE_NUMBER(now, row, cookie_window_s);
+	TAKE_NUMBER(now, row, memory_bytes);
+	TAKE_NUMBER(now, row, policy_rules);
+	TAKE_NUMBER(now, row, gateways);
+}
+
+static void read_stats(FILE *file, struct snapshot *now)
+{
+	read_pairs(file, &now->stats);
+	for_each_counter(counter)
+		now->counters[counter->id] = row_number(&now->stats, counter->name);
+}
+
+static void add_service(struct snapshot *now, struct proc_row row)
+{
+	struct service *service = array_add(&now->services);
+
+	service->row = row;
+	service->target = row_target(&row);
+	service->state = name_index(service_state_names, SERVICE_OTHER, row_text(&row, "state"));
+	TAKE_TEXT(service, &row, scope);
+	TAKE_TEXT(service, &row, challenge);
+	TAKE_TEXT(service, &row, reason);
+	TAKE_TEXT(service, &row, cause);
+	TAKE_NUMBER(service, &row, syn_rate);
+	TAKE_NUMBER(service, &row, unfinished_rate);
+	TAKE_NUMBER(service, &row, stray_rate);
+	TAKE_NUMBER(service, &row, peak_rate);
+	TAKE_NUMBER(service, &row, syns);
+	TAKE_NUMBER(service, &row, strays);
+	TAKE_NUMBER(service, &row, verified);
+	TAKE_NUMBER(service, &row, seconds);
+}
+
+static void read_services(FILE *file, struct snapshot *now)
+{
+	read_table(file, now, add_service);
+}
+
+static void add_signature(struct snapshot *now, struct proc_row row)
+{
+	struct signature *signature = array_add(&now->signatures);
+
+	signature->row = row;
+	signature->target = row_target(&row);
+	TAKE_NUMBER(signature, &row, family);
+	TAKE_NUMBER(&signature->syn, &row, length);
+	TAKE_NUMBER(&signature->syn, &row, ttl_min);
+	TAKE_NUMBER(&signature->syn, &row, ttl_max);
+	signature->syn.window = row_number_or_any(&row, "window");
+	signature->syn.options = words("%s", row_text(&row, "options"));
+}
+
+static void read_signatures(FILE *file, struct snapshot *now)
+{
+	read_table(file, now, add_signature);
 }
 
 /* Returns false if the module is gone, as it may be at any moment. */
-static bool load(const char *path, void (*parse)(FILE *, struct json_object *),
-		 struct json_object *into)
+static bool load_file(const char *path, void (*parse)(FILE *file, struct snapshot *now),
+		      struct snapshot *now)
 {
 	FILE *file = fopen(path, "re");
 	int err = errno;
 
 	if (file) {
-		parse(file, into);
+		parse(file, now);
 		err = ferror(file) ? errno : 0;
 		fclose(file);
 	}
@@ -77,52 +212,49 @@ static bool load(const char *path, void (*parse)(FILE *, struct json_object *),
 	return !err;
 }
 
-struct json_object *snapshot_try(void)
+struct snapshot *snapshot_try(void)
 {
-	struct json_object *now = must(json_object_new_object());
+	struct snapshot *now = xcalloc(1, sizeof(*now));
 
-	if (load(PROC_DIR "status", parse_pairs, now) &&
-	    load(PROC_DIR "stats", parse_pairs, put_object(now, "counters")) &&
-	    load(PROC_DIR "services", parse_table, put_array(now, "services")) &&
-	    load(PROC_DIR "signatures", parse_table, put_array(now, "signatures")))
+	if (load_file(PROC_DIR "status", read_status, now) &&
+	    load_file(PROC_DIR "stats", read_stats, now) &&
+	    load_file(PROC_DIR "services", read_services, now) &&
+	    load_file(PROC_DIR "signatures", read_signatures, now))
 		return now;
-	json_object_put(now);
+	snapshot_free(now);
 	return NULL;
 }
 
-struct json_object *snapshot(void)
+struct snapshot *snapshot_take(void)
 {
-	struct json_object *now = snapshot_try();
+	struct snapshot *now = snapshot_try();
 
 	if (!now)
 		fail_not_loaded();
 	return now;
 }
 
-bool snapshot_protects(struct json_object *now)
+void snapshot_free(struct snapshot *now)
 {
-	return string_is(now, "mode", "auto") || string_is(now, "mode", "always");
+	if (!now)
+		return;
+	row_free(&now->status);
+	row_free(&now->stats);
+	array_for_each(service, &now->services)
+		row_free(&service->row);
+	array_for_each(signature, &now->signatures)
+		row_free(&signature->row);
+	free(now->services.at);
+	free(now->signatures.at);
+	free(now);
 }
 
-struct words file_line(const char *path)
+bool snapshot_protects(const struct snapshot *now)
 {
-	FILE *file = fopen(path, "re");
-	struct words line = {};
-
-	if (!file)
-		return line;
-	if (fgets(line.text, sizeof(line.text), file))
-		*strchrnul(line.text, '\n') = '\0';
-	fclose(file);
-	return line;
+	return now->mode == MODE_AUTO || now->mode == MODE_ALWAYS;
 }
 
-long long sysctl_number(const char *name)
+bool snapshot_has_counter(const struct snapshot *now, const struct counter *counter)
 {
-	char path[PATH_MAX];
-	struct words line;
-
-	snprintf(path, sizeof(path), "/proc/sys/%s", name);
-	line = file_line(path);
-	return *line.text ? strtoll(line.text, NULL, 10) : -1;
+	return row_field(&now->stats, counter->name)->is_number;
 }

@@ -1,25 +1,118 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The module's files as JSON, and the kernel's one-line files. */
+/* The module's state, as /proc/net/syndef shows it. */
 #ifndef SYNDEFCTL_CLIENT_SNAPSHOT_H
 #define SYNDEFCTL_CLIENT_SNAPSHOT_H
 
-#include "output/print.h"
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "base/names.h"
+#include "base/words.h"
+
+/* A port or a window that may have any value. */
+#define ANY_NUMBER	(-1)
+
+/* A value under the name that the module gave it. */
+struct proc_field {
+	char *name;
+	char *text;		/* NULL for *, - and "any" */
+	bool is_number;
+	uint64_t number;
+};
 
 /*
- * The lines of "status", with "counters", "services" and "signatures" added.
- * Digits become numbers, and *, - and "any" become null. Returns NULL if the
- * module is not loaded.
+ * Every field of a file or of a table's row, in order. This is how output
+ * includes the fields and counters that are newer than this tool. The strings
+ * of the structs below point into it.
  */
-struct json_object *snapshot_try(void);
-struct json_object *snapshot(void);
+struct proc_row {
+	DECLARE_ARRAY(fields, struct proc_field);
+};
 
-/* Whether a snapshot's mode is one that acts on a flood. */
-bool snapshot_protects(struct json_object *now);
+/* The last value of each of these enums stands for any that is newer than this tool. */
+enum mode { MODE_OFF, MODE_OBSERVE, MODE_AUTO, MODE_ALWAYS, MODE_OTHER };
+enum state { STATE_OFF, STATE_IDLE, STATE_MITIGATING, STATE_DEGRADED, STATE_OTHER };
+enum service_state { SERVICE_ATTACKED, SERVICE_COVERED, SERVICE_OTHER };
 
-/* The first line of a file, or "" if it cannot be read. */
-struct words file_line(const char *path);
+extern const char * const state_names[STATE_OTHER];
 
-/* The value of a sysctl such as "net/ipv4/ip_forward", or -1. */
-long long sysctl_number(const char *name);
+struct target {
+	struct words address;	/* empty for every address */
+	int port;		/* or ANY_NUMBER */
+};
+
+struct service {
+	struct proc_row row;
+	struct target target;
+	enum service_state state;
+	const char *scope;
+	const char *challenge;
+	const char *reason;	/* why it gets that challenge */
+	const char *cause;	/* why it counts as attacked */
+	uint64_t syn_rate;
+	uint64_t unfinished_rate;
+	uint64_t stray_rate;
+	uint64_t peak_rate;
+	uint64_t syns;
+	uint64_t strays;
+	uint64_t verified;
+	uint64_t seconds;
+};
+
+/* What the SYNs of a flood have in common. */
+struct fingerprint {
+	unsigned int length;
+	unsigned int ttl_min;
+	unsigned int ttl_max;
+	int window;		/* or ANY_NUMBER */
+	struct words options;
+};
+
+struct signature {
+	struct proc_row row;
+	struct target target;
+	unsigned int family;	/* 4 or 6 */
+	struct fingerprint syn;
+};
+
+struct snapshot {
+	struct proc_row status;
+	enum state state;
+	enum mode mode;
+	const char *state_name;
+	const char *mode_name;
+	const char *reason;	/* empty unless the state is degraded */
+	const char *challenge;
+	const char *version;
+	uint64_t attacks_active;
+	uint64_t syn_rate;
+	uint64_t handshake_rate;
+	uint64_t peak_syn_rate;
+	uint64_t peak_imbalance;
+	uint64_t watched_s;
+	uint64_t known_clients;
+	uint64_t known_capacity;
+	uint64_t cookie_window_s;
+	uint64_t memory_bytes;
+	uint64_t policy_rules;
+	uint64_t gateways;
+
+	struct proc_row stats;
+	uint64_t counters[COUNTERS];
+
+	DECLARE_ARRAY(services, struct service);
+	DECLARE_ARRAY(signatures, struct signature);
+};
+
+/* If the module is not loaded, the first returns NULL and the second exits. */
+struct snapshot *snapshot_try(void);
+struct snapshot *snapshot_take(void);
+void snapshot_free(struct snapshot *now);
+
+/* Whether the mode is one that acts on a flood. */
+bool snapshot_protects(const struct snapshot *now);
+
+/* An older module lacks some counters, which read as 0. */
+bool snapshot_has_counter(const struct snapshot *now, const struct counter *counter);
 
 #endif /* SYNDEFCTL_CLIENT_SNAPSHOT_H */

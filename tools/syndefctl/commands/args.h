@@ -6,8 +6,7 @@
 #include <getopt.h>
 #include <stdint.h>
 
-#include "client/netlink.h"
-#include "output/print.h"
+#include "base/address.h"
 
 /* The val of the next option, or 0 after the last. @options may be NULL. */
 int next_option(int argc, char **argv, const struct option *options);

@@ -9,76 +9,57 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "client/snapshot.h"
+#include "client/requests.h"
 #include "commands/args.h"
 #include "commands/commands.h"
-#include "compat/plain.h"
 #include "output/describe.h"
+#include "output/json.h"
 
-static struct json_object *new_event(const char *kind, time_t when)
+static struct words time_words(time_t when)
 {
-	struct json_object *event = must(json_object_new_object());
 	struct words stamp;
 
 	strftime(stamp.text, sizeof(stamp.text), "%FT%TZ", gmtime(&when));
-	put_string(event, "time", stamp.text);
-	put_string(event, "event", kind);
-	return event;
+	return stamp;
 }
 
-static struct json_object *decode(const struct nl_reply *reply)
+static struct json_object *event_json(const struct attack_event *event)
 {
-	struct address address = address_from_reply(reply, SYNDEF_A_ADDRESS);
-	bool start = reply->cmd == SYNDEF_CMD_ATTACK_START;
-	struct json_object *event = new_event(start ? "start" : "end", time(NULL));
+	const char *address = event->target.address.text;
+	struct json_object *report = new_object();
 
-	put_string(event, "scope", nl_string(reply, SYNDEF_A_SCOPE));
-	put_string(event, "address", address.len ? address_words(address).text : NULL);
-	if (reply->attr[SYNDEF_A_PORT])
-		put_number(event, "port", nl_number(reply, SYNDEF_A_PORT));
-	else
-		put_string(event, "port", NULL);
-	put_string(event, "cause", nl_string(reply, SYNDEF_A_CAUSE));
-	put_number(event, "peak_rate", nl_number(reply, SYNDEF_A_PEAK_RATE));
-	put_number(event, "syns", nl_number(reply, SYNDEF_A_SYNS));
-	put_number(event, "strays", nl_number(reply, SYNDEF_A_STRAYS));
-	put_number(event, "verified", nl_number(reply, SYNDEF_A_VERIFIED));
-	put_number(event, "seconds", nl_number(reply, SYNDEF_A_AGE_MS) / 1000);
-	return event;
+	put_string(report, "time", time_words(event->time).text);
+	put_string(report, "event", event->start ? "start" : "end");
+	put_string(report, "scope", event->scope.text);
+	put_string(report, "address", *address ? address : NULL);
+	put_number_or_null(report, "port", event->target.port);
+	put_string(report, "cause", event->cause.text);
+	put_number(report, "peak_rate", event->peak_rate);
+	put_number(report, "syns", event->syns);
+	put_number(report, "strays", event->strays);
+	put_number(report, "verified", event->verified);
+	put_number(report, "seconds", event->seconds);
+	return report;
 }
 
-/* The start of an attack that is older than this process. */
-static struct json_object *recall(struct json_object *service)
+static void print_event(const struct attack_event *event)
 {
-	static const char * const fields[] = {
-		"scope", "address", "port", "cause", "peak_rate", "syns", "strays", "verified",
-		"seconds",
-	};
-	struct json_object *event = new_event("start", time(NULL) - get_number(service, "seconds"));
+	struct words peak = count_words(event->peak_rate);
 
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
-		json_object_object_add(event, fields[i],
-				       json_object_get(member(service, fields[i])));
-	return event;
-}
-
-static void print_event(struct json_object *event)
-{
-	struct words peak = count_words(get_number(event, "peak_rate"));
-
-	printf("%s attack on %s ", get_string(event, "time"), target_words(event).text);
-	if (string_is(event, "event", "start"))
+	printf("%s attack on %s ", time_words(event->time).text, target_words(&event->target).text);
+	if (event->start)
 		printf("started at %s packets a second: %s\n", peak.text,
-		       describe_cause(get_string(event, "cause")));
+		       describe_cause(event->cause.text));
 	else
 		printf("ended after %s: peak %s a second, %s, %s, %s got in\n",
-		       duration_words(get_number(event, "seconds")).text, peak.text,
-		       plural_words(get_number(event, "syns"), "SYN").text,
-		       plural_words(get_number(event, "strays"), "stray").text,
-		       plural_words(get_number(event, "verified"), "connection").text);
+		       duration_words(event->seconds).text, peak.text,
+		       plural_words(event->syns, "SYN").text,
+		       plural_words(event->strays, "stray").text,
+		       plural_words(event->verified, "connection").text);
 }
 
-static void export(struct json_object *event)
+/* A hook's environment has a variable for each member of the event's JSON form. */
+static void export_members(struct json_object *event)
 {
 	json_object_object_foreach(event, key, value) {
 		struct words name = words("SYNDEF_%s", key);
@@ -107,37 +88,46 @@ static void run_hook(char *program)
 		complain("'%s' failed with exit code %d", program, WEXITSTATUS(status));
 }
 
-static void report(struct json_object *event, char *program)
+static void report_event(const struct attack_event *event, void *program)
 {
+	struct json_object *report = event_json(event);
+
 	if (json_wanted)
-		puts(json_object_to_json_string_ext(event, JSON_C_TO_STRING_PLAIN));
+		puts(json_object_to_json_string_ext(report, JSON_C_TO_STRING_PLAIN));
 	else
 		print_event(event);
 	flush_output();
 
 	if (program) {
-		export(event);
+		export_members(report);
 		run_hook(program);
 	}
-	json_object_put(event);
-}
-
-static void on_event(const struct nl_reply *reply, void *program)
-{
-	if (reply->cmd == SYNDEF_CMD_ATTACK_START || reply->cmd == SYNDEF_CMD_ATTACK_END)
-		report(decode(reply), program);
+	json_object_put(report);
 }
 
 /* After a reload, a flood is detected again before a restarted watcher is back. */
 static void report_ongoing(char *program)
 {
-	struct json_object *now = snapshot(), *service;
+	struct snapshot *now = snapshot_take();
 
-	for_each_item(service, member(now, "services")) {
-		if (string_is(service, "state", "attacked"))
-			report(recall(service), program);
+	array_for_each(service, &now->services) {
+		struct attack_event event = {
+			.time = time(NULL) - service->seconds,
+			.start = true,
+			.scope = words("%s", service->scope),
+			.target = service->target,
+			.cause = words("%s", service->cause),
+			.peak_rate = service->peak_rate,
+			.syns = service->syns,
+			.strays = service->strays,
+			.verified = service->verified,
+			.seconds = service->seconds,
+		};
+
+		if (service->state == SERVICE_ATTACKED)
+			report_event(&event, program);
 	}
-	json_object_put(now);
+	snapshot_free(now);
 }
 
 static bool is_program(const char *path)
@@ -178,10 +168,10 @@ int cmd_events(int argc, char **argv)
 	if (program)
 		program = find_program(program);
 
-	nl_subscribe();
+	netlink_subscribe();
 	report_ongoing(program);
 	complain("waiting for attacks to start or end");
-	nl_listen(on_event, program);
+	module_watch_events(report_event, program);
 	free(program);
 	fail_not_loaded();
 }

@@ -4,20 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "client/snapshot.h"
+#include "client/policy.h"
+#include "client/requests.h"
 #include "commands/args.h"
 #include "commands/commands.h"
-#include "commands/policy.h"
 #include "output/describe.h"
+#include "output/json.h"
 
 #define USAGE	"explain ADDRESS PORT [--from SOURCE] [--dev LINK] | explain COUNTER"
-
-struct question {
-	struct address address;
-	struct address source;
-	uint16_t port;
-	unsigned int ifindex;
-};
 
 /* Takes the name of a counter's metric too. */
 static const struct counter *parse_counter(const char *text)
@@ -34,121 +28,119 @@ static const struct counter *parse_counter(const char *text)
 	fail_usage("'%s' is not a counter; 'syndefctl explain' lists them", text);
 }
 
-static struct json_object *counter_object(const struct counter *counter, struct json_object *now)
+static struct json_object *put_counter(struct json_object *entry, const struct counter *counter,
+				       const struct snapshot *now)
 {
-	struct json_object *object = must(json_object_new_object());
-	struct json_object *values = member(now, "counters");
-
-	put_string(object, "name", counter->name);
-	put_string(object, "help", counter->help);
-	if (member(values, counter->name))
-		put_number(object, "value", get_number(values, counter->name));
-	return object;
+	put_string(entry, "name", counter->name);
+	put_string(entry, "help", counter->help);
+	if (now && snapshot_has_counter(now, counter))
+		put_number(entry, "value", now->counters[counter->id]);
+	return entry;
 }
 
-static void print_counter(struct json_object *counter)
+static struct json_object *counters_json(const struct snapshot *now)
 {
-	print_coloured(BOLD, get_string(counter, "name"));
-	if (member(counter, "value"))
-		printf(" = %s", count_words(get_number(counter, "value")).text);
+	struct json_object *list = new_array();
+
+	for_each_counter(counter)
+		put_counter(append_object(list), counter, now);
+	return list;
+}
+
+static void print_counter(const struct counter *counter, const struct snapshot *now)
+{
+	print_coloured(BOLD, counter->name);
+	if (now && snapshot_has_counter(now, counter))
+		printf(" = %s", count_words(now->counters[counter->id]).text);
 	putchar('\n');
-	say(4, "%s.", get_string(counter, "help"));
+	say(4, "%s.", counter->help);
 }
 
 static void explain_counters(const struct counter *only)
 {
-	struct json_object *list = must(json_object_new_array()), *now = snapshot_try(), *item;
+	struct snapshot *now = snapshot_try();
 
-	for_each_counter(counter) {
-		if (!only || counter == only)
-			json_object_array_add(list, counter_object(counter, now));
-	}
 	if (json_wanted) {
-		print_json(json_object_get(only ? json_object_array_get_idx(list, 0) : list));
+		print_json(only ? put_counter(new_object(), only, now) : counters_json(now));
 	} else {
-		for_each_item(item, list)
-			print_counter(item);
+		for_each_counter(counter) {
+			if (!only || counter == only)
+				print_counter(counter, now);
+		}
 	}
-	json_object_put(list);
-	json_object_put(now);
+	snapshot_free(now);
 }
 
-static void on_answer(const struct nl_reply *reply, void *answer)
+static struct words asked_words(const struct question *question)
 {
-	const struct counter *reason = find_counter(nl_string(reply, SYNDEF_A_REASON));
-
-	put_string(answer, "verdict", nl_string(reply, SYNDEF_A_VERDICT));
-	put_string(answer, "reason", nl_string(reply, SYNDEF_A_REASON));
-	put_string(answer, "help", reason ? reason->help : NULL);
-	if (reply->attr[SYNDEF_A_SCOPE])
-		put_string(answer, "scope", nl_string(reply, SYNDEF_A_SCOPE));
-	if (reply->attr[SYNDEF_A_PATH])
-		put_string(answer, "path", nl_string(reply, SYNDEF_A_PATH));
-	if (reply->attr[SYNDEF_A_RULE])
-		put_number(answer, "rule", nl_number(reply, SYNDEF_A_RULE));
-	if (reply->attr[SYNDEF_A_KNOWN_PASSES])
-		put_number(answer, "known_passes", nl_number(reply, SYNDEF_A_KNOWN_PASSES));
+	return target_words(&(struct target){ address_words(question->address), question->port });
 }
 
-static struct json_object *ask(const struct question *question)
+static struct json_object *answer_json(const struct question *question,
+				       const struct answer *answer, const char *rule_text)
 {
-	struct nlmsghdr *request = nl_request(SYNDEF_CMD_EXPLAIN);
-	struct json_object *answer = must(json_object_new_object());
+	const struct counter *reason = find_counter(answer->reason.text);
+	struct json_object *report = new_object();
 
-	address_put(request, SYNDEF_A_ADDRESS, &question->address);
-	put_string(answer, "address", address_words(question->address).text);
-	mnl_attr_put_u16(request, SYNDEF_A_PORT, question->port);
-	put_number(answer, "port", question->port);
-	if (question->source.len) {
-		address_put(request, SYNDEF_A_SOURCE, &question->source);
-		put_string(answer, "source", address_words(question->source).text);
-	}
-	if (question->ifindex)
-		mnl_attr_put_u32(request, SYNDEF_A_IFINDEX, question->ifindex);
-	if (nl_call(request, on_answer, answer))
-		fail("cannot explain a SYN to %s: %s", target_words(answer).text, nl_error());
-	if (member(answer, "rule")) {
-		char *text = policy_rule_text(get_number(answer, "rule"));
-
-		put_string(answer, "rule_text", text);
-		free(text);
-	}
-	return answer;
+	put_string(report, "address", address_words(question->address).text);
+	put_number(report, "port", question->port);
+	if (question->source.len)
+		put_string(report, "source", address_words(question->source).text);
+	put_string(report, "verdict", answer->verdict.text);
+	put_string(report, "reason", answer->reason.text);
+	put_string(report, "help", reason ? reason->help : NULL);
+	if (*answer->scope.text)
+		put_string(report, "scope", answer->scope.text);
+	if (*answer->path.text)
+		put_string(report, "path", answer->path.text);
+	if (answer->has_rule)
+		put_number(report, "rule", answer->rule);
+	if (answer->is_known)
+		put_number(report, "known_passes", answer->known_passes);
+	if (answer->has_rule)
+		put_string(report, "rule_text", rule_text);
+	return report;
 }
 
-static void print_answer(struct json_object *answer)
+static void print_answer(const struct question *question, const struct answer *answer,
+			 const char *rule_text)
 {
+	const struct counter *reason = find_counter(answer->reason.text);
+	const char *verdict = answer->verdict.text;
+
 	printf("A SYN from %s to %s: ",
-	       member(answer, "source") ? get_string(answer, "source") : "a new client",
-	       target_words(answer).text);
-	print_coloured(string_is(answer, "verdict", "pass") ? GREEN :
-		       string_is(answer, "verdict", "drop") ? RED : YELLOW,
-		       get_string(answer, "verdict"));
+	       question->source.len ? address_words(question->source).text : "a new client",
+	       asked_words(question).text);
+	print_coloured(!strcmp(verdict, "pass") ? GREEN : !strcmp(verdict, "drop") ? RED : YELLOW,
+		       verdict);
 	putchar('\n');
 
-	say(2, "It would count in %s: %s.", get_string(answer, "reason"),
-	    member(answer, "help") ? get_string(answer, "help") : "a new counter");
-	if (member(answer, "rule_text"))
-		printf("  It matches the policy rule: %s\n", get_string(answer, "rule_text"));
-	if (member(answer, "scope"))
-		say(2, "Mitigation is on for its %s.", get_string(answer, "scope"));
-	if (member(answer, "path"))
-		say(2, "About the service: %s.", describe_path(get_string(answer, "path")));
-	if (member(answer, "known_passes"))
+	say(2, "It would count in %s: %s.", answer->reason.text,
+	    reason ? reason->help : "a new counter");
+	if (rule_text)
+		printf("  It matches the policy rule: %s\n", rule_text);
+	if (*answer->scope.text)
+		say(2, "Mitigation is on for its %s.", answer->scope.text);
+	if (*answer->path.text)
+		say(2, "About the service: %s.", describe_path(answer->path.text));
+	if (answer->is_known)
 		say(2, "The source is known, and may leave %s more unfinished.",
-		    plural_words(get_number(answer, "known_passes"), "SYN").text);
+		    plural_words(answer->known_passes, "SYN").text);
 }
 
 static void explain_syn(const struct question *question)
 {
-	struct json_object *answer = ask(question);
+	struct answer answer;
+	char *rule_text;
 
-	if (json_wanted) {
-		print_json(answer);
-		return;
-	}
-	print_answer(answer);
-	json_object_put(answer);
+	if (module_explain(question, &answer))
+		fail("cannot explain a SYN to %s: %s", asked_words(question).text, netlink_error());
+	rule_text = answer.has_rule ? module_rule_text(answer.rule) : NULL;
+	if (json_wanted)
+		print_json(answer_json(question, &answer, rule_text));
+	else
+		print_answer(question, &answer, rule_text);
+	free(rule_text);
 }
 
 static unsigned int parse_link(const char *name)

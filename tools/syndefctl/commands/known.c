@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/requests.h"
 #include "commands/args.h"
 #include "commands/commands.h"
+#include "output/json.h"
 
 #define TTL_MAX_S	(365 * 24 * 60 * 60)
 
@@ -31,37 +33,44 @@ static struct address parse_client(const char *text)
 	return parse_address(text);
 }
 
-static void on_client(const struct nl_reply *reply, void *clients)
+static struct json_object *clients_json(const struct known_list *known)
 {
-	struct json_object *client = append_object(clients);
+	struct json_object *list = new_array();
 
-	put_string(client, "source", client_words(address_from_reply(reply, SYNDEF_A_SOURCE)).text);
-	put_string(client, "proof", nl_string(reply, SYNDEF_A_PROOF));
-	put_number(client, "passes", nl_number(reply, SYNDEF_A_KNOWN_PASSES));
-	put_number(client, "seconds", nl_number(reply, SYNDEF_A_SECONDS));
+	array_for_each(client, &known->clients) {
+		struct json_object *entry = append_object(list);
+
+		put_string(entry, "source", client_words(client->source).text);
+		put_string(entry, "proof", client->proof.text);
+		put_number(entry, "passes", client->passes);
+		put_number(entry, "seconds", client->seconds);
+	}
+	return list;
+}
+
+static void print_clients(const struct known_list *known)
+{
+	printf("%-24s %-10s %6s  %s\n", "SOURCE", "PROOF", "PASSES", "EXPIRES IN");
+	array_for_each(client, &known->clients)
+		printf("%-24s %-10s %6u  %s\n", client_words(client->source).text,
+		       client->proof.text, client->passes, duration_words(client->seconds).text);
 }
 
 static int known_list(int argc, char **argv)
 {
-	struct json_object *clients = must(json_object_new_array()), *client;
+	struct known_list known;
 
 	operands(argc, argv, 0, 0, "known list");
-	nl_dump(SYNDEF_CMD_KNOWN_GET, on_client, clients);
-	if (json_wanted) {
-		print_json(clients);
-		return EXIT_SUCCESS;
-	}
-
-	printf("%-24s %-10s %6s  %s\n", "SOURCE", "PROOF", "PASSES", "EXPIRES IN");
-	for_each_item(client, clients)
-		printf("%-24s %-10s %6s  %s\n", get_string(client, "source"),
-		       get_string(client, "proof"), get_string(client, "passes"),
-		       duration_words(get_number(client, "seconds")).text);
-	json_object_put(clients);
+	known = module_known_list();
+	if (json_wanted)
+		print_json(clients_json(&known));
+	else
+		print_clients(&known);
+	free(known.clients.at);
 	return EXIT_SUCCESS;
 }
 
-static int change_each(enum syndef_cmd cmd, char **clients, uint32_t seconds)
+static int change_each(bool add, char **clients, uint32_t seconds)
 {
 	int code = EXIT_SUCCESS;
 
@@ -71,13 +80,9 @@ static int change_each(enum syndef_cmd cmd, char **clients, uint32_t seconds)
 
 	for (char **text = clients; *text; text++) {
 		struct address client = parse_client(*text);
-		struct nlmsghdr *request = nl_request(cmd);
 
-		address_put(request, SYNDEF_A_SOURCE, &client);
-		if (seconds)
-			mnl_attr_put_u32(request, SYNDEF_A_SECONDS, seconds);
-		if (nl_call(request, NULL, NULL)) {
-			complain("'%s': %s", *text, nl_error());
+		if (add ? module_known_add(&client, seconds) : module_known_del(&client)) {
+			complain("'%s': %s", *text, netlink_error());
 			code = EXIT_FAILURE;
 		}
 	}
@@ -92,20 +97,20 @@ static int known_add(int argc, char **argv)
 	while (next_option(argc, argv, options))
 		seconds = parse_number("--ttl", optarg, 1, TTL_MAX_S);
 	argv = operands(argc, argv, 1, INT_MAX, "known add [--ttl SECONDS] SOURCE...");
-	return change_each(SYNDEF_CMD_KNOWN_ADD, argv, seconds);
+	return change_each(true, argv, seconds);
 }
 
 static int known_del(int argc, char **argv)
 {
 	argv = operands(argc, argv, 1, INT_MAX, "known del SOURCE...");
-	return change_each(SYNDEF_CMD_KNOWN_DEL, argv, 0);
+	return change_each(false, argv, 0);
 }
 
 static int known_flush(int argc, char **argv)
 {
 	operands(argc, argv, 0, 0, "known flush");
-	if (nl_call(nl_request(SYNDEF_CMD_KNOWN_FLUSH), NULL, NULL))
-		fail("cannot forget the known clients: %s", nl_error());
+	if (module_known_flush())
+		fail("cannot forget the known clients: %s", netlink_error());
 	return EXIT_SUCCESS;
 }
 

@@ -5,8 +5,8 @@
 
 #include "base/fail.h"
 #include "commands/commands.h"
-#include "commands/policy.h"
 #include "compat/plain.h"
+#include "output/json.h"
 #include "output/print.h"
 #include "uapi/syndef.h"
 

@@ -6,32 +6,6 @@
 #include "client/snapshot.h"
 #include "commands/args.h"
 #include "commands/commands.h"
-#include "compat/plain.h"
-#include "output/describe.h"
-
-struct gauge {
-	const char *field;
-	const char *name;
-	const char *help;
-};
-
-static const struct gauge status_gauges[] = {
-	{ "attacks_active", "attacks_active", "Attacks in progress" },
-	{ "syn_rate", "syn_rate", "SYNs a second" },
-	{ "handshake_rate", "handshake_rate", "Completed handshakes a second" },
-	{ "known_clients", "known_clients", "Clients that have proved their address" },
-	{ "known_capacity", "known_capacity", "Room in the table of known clients" },
-	{ "cookie_window_s", "cookie_window_seconds", "Time for which issued cookies stay good" },
-	{ "memory_bytes", "memory_bytes", "Memory that the module holds for this namespace" },
-	{ "policy_rules", "policy_rules", "Policy rules in force" },
-	{ "gateways", "gateway_addresses", "Addresses that this host is a gateway for" },
-};
-
-static const struct gauge attack_gauges[] = {
-	{ "syn_rate", "attack_syn_rate", "SYNs a second to a target under attack" },
-	{ "stray_rate", "attack_stray_rate", "Stray segments a second to a target under attack" },
-	{ "seconds", "attack_duration_seconds", "Time since the attack on a target began" },
-};
 
 static void declare(FILE *out, const char *name, const char *type, const char *help)
 {
@@ -45,70 +19,95 @@ static void print_single(FILE *out, const char *name, const char *type, const ch
 	fprintf(out, "syndef_%s %" PRIu64 "\n", name, value);
 }
 
-static void print_state(FILE *out, struct json_object *now)
+static void print_gauge(FILE *out, const char *name, uint64_t value, const char *help)
 {
-	static const char * const states[] = { "off", "idle", "mitigating", "degraded" };
+	print_single(out, name, "gauge", help, value);
+}
 
+static void print_state(FILE *out, const struct snapshot *now)
+{
 	declare(out, "info", "gauge", "The module's version and settings");
-	fprintf(out, "syndef_info{version=\"%s\",mode=\"%s\",challenge=\"%s\"} 1\n",
-		get_string(now, "version"), get_string(now, "mode"), get_string(now, "challenge"));
+	fprintf(out, "syndef_info{version=\"%s\",mode=\"%s\",challenge=\"%s\"} 1\n", now->version,
+		now->mode_name, now->challenge);
 
 	declare(out, "state", "gauge", "1 for the state that the module is in");
-	for (size_t i = 0; i < ARRAY_SIZE(states); i++)
-		fprintf(out, "syndef_state{state=\"%s\"} %d\n", states[i],
-			string_is(now, "state", states[i]));
-
-	for (size_t i = 0; i < ARRAY_SIZE(status_gauges); i++)
-		print_single(out, status_gauges[i].name, "gauge", status_gauges[i].help,
-			     get_number(now, status_gauges[i].field));
-	print_single(out, "signatures", "gauge", "Flood signatures being shed",
-		     json_object_array_length(member(now, "signatures")));
+	for (enum state state = 0; state < STATE_OTHER; state++)
+		fprintf(out, "syndef_state{state=\"%s\"} %d\n", state_names[state],
+			now->state == state);
 }
 
-static void print_counters(FILE *out, struct json_object *values)
+static void print_gauges(FILE *out, const struct snapshot *now)
 {
-	json_object_object_foreach(values, name, value) {
-		const struct counter *counter = find_counter(name);
+	print_gauge(out, "attacks_active", now->attacks_active, "Attacks in progress");
+	print_gauge(out, "syn_rate", now->syn_rate, "SYNs a second");
+	print_gauge(out, "handshake_rate", now->handshake_rate, "Completed handshakes a second");
+	print_gauge(out, "known_clients", now->known_clients,
+		    "Clients that have proved their address");
+	print_gauge(out, "known_capacity", now->known_capacity,
+		    "Room in the table of known clients");
+	print_gauge(out, "cookie_window_seconds", now->cookie_window_s,
+		    "Time for which issued cookies stay good");
+	print_gauge(out, "memory_bytes", now->memory_bytes,
+		    "Memory that the module holds for this namespace");
+	print_gauge(out, "policy_rules", now->policy_rules, "Policy rules in force");
+	print_gauge(out, "gateway_addresses", now->gateways,
+		    "Addresses that this host is a gateway for");
+	print_gauge(out, "signatures", now->signatures.count, "Flood signatures being shed");
+}
 
-		print_single(out, words("%s_total", name).text, "counter",
+static void print_counters(FILE *out, const struct proc_row *stats)
+{
+	array_for_each(field, &stats->fields) {
+		const struct counter *counter = find_counter(field->name);
+
+		print_single(out, words("%s_total", field->name).text, "counter",
 			     counter ? counter->help : "A counter that is newer than syndefctl",
-			     json_object_get_uint64(value));
+			     field->number);
 	}
 }
 
-static void print_attacks(FILE *out, struct json_object *services, const struct gauge *gauge)
+/* Print one member of each attacked service: the uint64_t at @offset. */
+static void print_attacks(FILE *out, const struct snapshot *now, const char *name, size_t offset,
+			  const char *help)
 {
-	struct json_object *service;
+	declare(out, name, "gauge", help);
+	array_for_each(service, &now->services) {
+		const struct target *target = &service->target;
 
-	declare(out, gauge->name, "gauge", gauge->help);
-	for_each_item(service, services) {
-		if (!string_is(service, "state", "attacked"))
+		if (service->state != SERVICE_ATTACKED)
 			continue;
 		fprintf(out, "syndef_%s{scope=\"%s\",address=\"%s\",port=\"%s\"} %" PRIu64 "\n",
-			gauge->name, get_string(service, "scope"), get_string(service, "address"),
-			get_string(service, "port"), get_number(service, gauge->field));
+			name, service->scope, target->address.text,
+			target->port == ANY_NUMBER ? "" : words("%d", target->port).text,
+			*(const uint64_t *)((const char *)service + offset));
 	}
 }
 
-static void print_metrics(FILE *out, struct json_object *now)
+static void print_metrics(FILE *out, const void *snapshot)
 {
-	print_single(out, "loaded", "gauge", "0 if the module is not loaded", !!now);
-	print_single(out, "protected", "gauge",
-		     "0 if not protected: the module is missing, off or only observing",
-		     now && snapshot_protects(now));
+	const struct snapshot *now = snapshot;
+
+	print_gauge(out, "loaded", !!now, "0 if the module is not loaded");
+	print_gauge(out, "protected", now && snapshot_protects(now),
+		    "0 if not protected: the module is missing, off or only observing");
 	if (!now)
 		return;
 	print_state(out, now);
-	print_counters(out, member(now, "counters"));
-	for (size_t i = 0; i < ARRAY_SIZE(attack_gauges); i++)
-		print_attacks(out, member(now, "services"), &attack_gauges[i]);
+	print_gauges(out, now);
+	print_counters(out, &now->stats);
+	print_attacks(out, now, "attack_syn_rate", offsetof(struct service, syn_rate),
+		      "SYNs a second to a target under attack");
+	print_attacks(out, now, "attack_stray_rate", offsetof(struct service, stray_rate),
+		      "Stray segments a second to a target under attack");
+	print_attacks(out, now, "attack_duration_seconds", offsetof(struct service, seconds),
+		      "Time since the attack on a target began");
 }
 
 int cmd_metrics(int argc, char **argv)
 {
 	static const struct option options[] = { { "output", required_argument, NULL, 'o' }, {} };
 	const char *path = NULL;
-	struct json_object *now;
+	struct snapshot *now;
 
 	while (next_option(argc, argv, options))
 		path = optarg;
@@ -116,6 +115,6 @@ int cmd_metrics(int argc, char **argv)
 
 	now = snapshot_try();
 	print_or_replace(path, print_metrics, now);
-	json_object_put(now);
+	snapshot_free(now);
 	return EXIT_SUCCESS;
 }

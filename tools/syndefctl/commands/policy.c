@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <getopt.h>
 
+#include "base/names.h"
 #include "client/policy.h"
-#include "commands/policy.h"
-#include "output/print.h"
+#include "commands/commands.h"
+#include "output/json.h"
 #include "policy/compile.h"
 #include "policy/import.h"
 
@@ -72,7 +73,7 @@ static u32 largest_leaf(const struct syndef_tree *tree)
 
 static void report_json(const struct policy *policy, const struct compiled *compiled)
 {
-	json_object *report = must(json_object_new_object()), *unused;
+	struct json_object *report = new_object(), *unused;
 
 	put_string(report, "file", policy->name);
 	put_number(report, "rules", policy->rules.count);
@@ -82,7 +83,7 @@ static void report_json(const struct policy *policy, const struct compiled *comp
 	put_number(report, "largest_leaf", largest_leaf(&compiled->tree));
 	unused = put_array(report, "unused");
 	array_for_each(rule, &policy->rules) {
-		json_object *entry;
+		struct json_object *entry;
 
 		if (rule->families)
 			continue;
@@ -127,14 +128,14 @@ static int run_check(int argc, char **argv)
 
 static void show_json(const struct listing *listing)
 {
-	json_object *report = must(json_object_new_object()), *rules;
+	struct json_object *report = new_object(), *rules;
 
 	put_string(report, "file", listing->name);
 	put_number(report, "bytes", listing->size);
 	rules = put_array(report, "rules");
 	for (u32 i = 0; i < listing->count; i++) {
 		const struct syndef_policy_rule *rule = &listing->rules[i];
-		json_object *entry = append_object(rules);
+		struct json_object *entry = append_object(rules);
 
 		put_number(entry, "line", rule->line);
 		put_string(entry, "action", action_names[rule->action]);
@@ -171,8 +172,7 @@ static int run_show(int argc, char **argv)
 		show_text(&listing);
 	else
 		puts("No policy is loaded: every SYN gets the default treatment.");
-	free(listing.bytes);
-	free(listing.hits);
+	listing_free(&listing);
 	return EXIT_SUCCESS;
 }
 
@@ -261,17 +261,4 @@ int cmd_policy(int argc, char **argv)
 		return verbs[i].run(argc - 1, argv + 1);
 	}
 	fail_usage("'policy' takes load, check, show, flush or import, not '%s'", argv[1]);
-}
-
-char *policy_rule_text(unsigned int rule)
-{
-	struct listing listing;
-	char *text = NULL;
-
-	if (module_list_policy(&listing) && rule < listing.count)
-		text = xasprintf("%s (%s:%u)", listing.text + listing.rules[rule].text,
-				 listing.name, listing.rules[rule].line);
-	free(listing.bytes);
-	free(listing.hits);
-	return text;
 }

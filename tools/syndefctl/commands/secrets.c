@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "client/snapshot.h"
+#include "base/file.h"
+#include "client/requests.h"
 #include "commands/args.h"
 #include "commands/commands.h"
 #include "feed/record.h"
@@ -73,17 +74,13 @@ static void parse_secrets(struct feed_record *record, const char *text)
 				 parse_key(field(text, "ipv6_key1"), &v6[2]);
 }
 
-static void on_listener(const struct nl_reply *reply, void *context)
+static void add_listener(const struct address *address, const struct syndef_listener *offer,
+			 void *context)
 {
-	struct address address = address_from_reply(reply, SYNDEF_A_ADDRESS);
-	const struct nlattr *offer = reply->attr[SYNDEF_A_LISTENER];
-	struct feed_listener listener = { .v6 = address_is_v6(&address) };
+	struct feed_listener listener = { .v6 = address_is_v6(address), .offer = *offer };
 	struct feed_record *record = context;
 
-	if (!offer || mnl_attr_get_payload_len(offer) < sizeof(listener.offer))
-		fail("the module's listeners are not in the format that this syndefctl knows");
-	memcpy(listener.address, address.bytes, sizeof(listener.address));
-	memcpy(&listener.offer, mnl_attr_get_payload(offer), sizeof(listener.offer));
+	memcpy(listener.address, address->bytes, sizeof(listener.address));
 
 	/* Reuseport groups may shrink it. */
 	if (record->count == FEED_LISTENERS_MAX)
@@ -111,7 +108,7 @@ static void send_record(struct export *export)
 	struct feed_record *record = &export->record;
 	size_t len;
 
-	nl_dump(SYNDEF_CMD_LISTENER_GET, on_listener, record);
+	module_each_listener(add_listener, record);
 	feed_tidy(record);
 
 	record->time = clock_ms(CLOCK_REALTIME);

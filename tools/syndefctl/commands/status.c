@@ -2,67 +2,61 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client/snapshot.h"
 #include "commands/args.h"
 #include "commands/commands.h"
-#include "compat/plain.h"
 #include "output/describe.h"
+#include "output/json.h"
 #include "output/signature.h"
 
 #define SERVICES_SHOWN	10
 #define COUNT_WIDTH	15
 
-#define COUNT(object, key)	(count_words(get_number(object, key)).text)
+#define COUNT(number)	(count_words(number).text)
 
-static void print_headline(struct json_object *now)
+static void print_headline(const struct snapshot *now)
 {
 	print_coloured(headline_colour(now), headline_words(now).text);
 	putchar('\n');
-	if (member(now, "reason"))
-		say(0, "Degraded: %s", get_string(now, "reason"));
-	if (string_is(now, "mode", "off"))
+	if (*now->reason)
+		say(0, "Degraded: %s", now->reason);
+	if (now->mode == MODE_OFF)
 		return;
-	say(0, "Each second: %s, %s. Known: %s.",
-	    plural_words(get_number(now, "syn_rate"), "SYN").text,
-	    plural_words(get_number(now, "handshake_rate"), "completed handshake").text,
-	    plural_words(get_number(now, "known_clients"), "client").text);
+	say(0, "Each second: %s, %s. Known: %s.", plural_words(now->syn_rate, "SYN").text,
+	    plural_words(now->handshake_rate, "completed handshake").text,
+	    plural_words(now->known_clients, "client").text);
 }
 
-static void print_attack(struct json_object *service)
+static void print_attack(const struct service *service)
 {
-	printf(": under attack for %s\n", duration_words(get_number(service, "seconds")).text);
-	say(2, "Noticed because %s.", describe_cause(get_string(service, "cause")));
+	printf(": under attack for %s\n", duration_words(service->seconds).text);
+	say(2, "Noticed because %s.", describe_cause(service->cause));
 	say(2, "Each second: %s SYNs, %s of them unfinished, and %s strays (peak %s).",
-	    COUNT(service, "syn_rate"), COUNT(service, "unfinished_rate"),
-	    COUNT(service, "stray_rate"), COUNT(service, "peak_rate"));
-	say(2, "So far: %s SYNs and %s strays; %s got in.", COUNT(service, "syns"),
-	    COUNT(service, "strays"),
-	    plural_words(get_number(service, "verified"), "connection").text);
+	    COUNT(service->syn_rate), COUNT(service->unfinished_rate), COUNT(service->stray_rate),
+	    COUNT(service->peak_rate));
+	say(2, "So far: %s SYNs and %s strays; %s got in.", COUNT(service->syns),
+	    COUNT(service->strays), plural_words(service->verified, "connection").text);
 }
 
-static void print_service(struct json_object *service, bool acting)
+static void print_service(const struct service *service, bool acting)
 {
 	putchar('\n');
-	print_coloured(BOLD, target_words(service).text);
-	if (string_is(service, "state", "attacked"))
+	print_coloured(BOLD, target_words(&service->target).text);
+	if (service->state == SERVICE_ATTACKED)
 		print_attack(service);
 	else
 		puts(": covered by a wider mitigation");
-	if (member(service, "port"))
+	if (service->target.port != ANY_NUMBER)
 		say(2, "New clients %s %s: %s.", acting ? "get" : "would get",
-		    describe_challenge(get_string(service, "challenge")),
-		    describe_path(get_string(service, "reason")));
+		    describe_challenge(service->challenge), describe_path(service->reason));
 }
 
-static void print_services(struct json_object *now)
+static void print_services(const struct snapshot *now)
 {
-	static const char * const states[] = { "attacked", "covered" };
-	struct json_object *services = member(now, "services"), *service;
-	size_t shown = 0, all = json_object_array_length(services);
+	size_t shown = 0, all = now->services.count;
 
-	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
-		for_each_item(service, services) {
-			if (shown == SERVICES_SHOWN || !string_is(service, "state", states[i]))
+	for (enum service_state state = SERVICE_ATTACKED; state < SERVICE_OTHER; state++) {
+		array_for_each(service, &now->services) {
+			if (shown == SERVICES_SHOWN || service->state != state)
 				continue;
 			print_service(service, snapshot_protects(now));
 			shown++;
@@ -72,32 +66,45 @@ static void print_services(struct json_object *now)
 		printf("\n%zu more are in /proc/net/syndef/services.\n", all - shown);
 }
 
-static void print_signature(struct json_object *signature)
+static void print_signature(const struct signature *signature)
 {
+	struct signature_forms forms = signature_translate(signature);
+
 	putchar('\n');
-	say(0, "Flood signature: %s.", get_string(signature, "description"));
-	printf("  As a policy rule: %s\n", get_string(signature, "rule"));
-	printf("  As a pcap filter: %s\n", get_string(signature, "filter"));
+	say(0, "Flood signature: %s.", forms.description);
+	printf("  As a policy rule: %s\n", forms.rule);
+	printf("  As a pcap filter: %s\n", forms.filter);
+	signature_forms_free(&forms);
 }
 
-static void print_group(struct json_object *values, enum counter_group group, const char *title)
+static void put_signature_forms(struct json_object *entry, const struct signature *signature)
+{
+	struct signature_forms forms = signature_translate(signature);
+
+	put_string(entry, "description", forms.description);
+	put_string(entry, "rule", forms.rule);
+	put_string(entry, "filter", forms.filter);
+	signature_forms_free(&forms);
+}
+
+static void print_group(const uint64_t *values, enum counter_group group, const char *title)
 {
 	for_each_counter(counter) {
-		if (counter->group != group || !get_number(values, counter->name))
+		if (counter->group != group || !values[counter->id])
 			continue;
 		if (title)
 			puts(title);
 		title = NULL;
-		printf("%*s  ", COUNT_WIDTH, COUNT(values, counter->name));
+		printf("%*s  ", COUNT_WIDTH, COUNT(values[counter->id]));
 		print_wrapped(COUNT_WIDTH + 2, counter->help);
 	}
 }
 
-static void print_counters(struct json_object *values)
+static void print_counters(const uint64_t *values)
 {
 	printf("\nSince loading: %s SYNs, of which %s passed, %s challenged, %s dropped\n",
-	       COUNT(values, "syn_seen"), COUNT(values, "syn_passed"),
-	       COUNT(values, "syn_challenged"), COUNT(values, "syn_dropped"));
+	       COUNT(values[COUNTER_syn_seen]), COUNT(values[COUNTER_syn_passed]),
+	       COUNT(values[COUNTER_syn_challenged]), COUNT(values[COUNTER_syn_dropped]));
 	print_group(values, GROUP_PASSED, NULL);
 	print_group(values, GROUP_CHALLENGED, NULL);
 	print_group(values, GROUP_DROPPED, NULL);
@@ -105,24 +112,25 @@ static void print_counters(struct json_object *values)
 	print_group(values, GROUP_EVENT, "Outcomes");
 }
 
-int cmd_status(int argc, char **argv)
+static void print_status(const struct snapshot *now)
 {
-	struct json_object *now, *signature;
-
-	operands(argc, argv, 0, 0, "status");
-	now = snapshot();
-	for_each_item(signature, member(now, "signatures"))
-		signature_translate(signature);
-	if (json_wanted) {
-		print_json(now);
-		return EXIT_SUCCESS;
-	}
-
 	print_headline(now);
 	print_services(now);
-	for_each_item(signature, member(now, "signatures"))
+	array_for_each(signature, &now->signatures)
 		print_signature(signature);
-	print_counters(member(now, "counters"));
-	json_object_put(now);
+	print_counters(now->counters);
+}
+
+int cmd_status(int argc, char **argv)
+{
+	struct snapshot *now;
+
+	operands(argc, argv, 0, 0, "status");
+	now = snapshot_take();
+	if (json_wanted)
+		print_json(snapshot_json(now, put_signature_forms));
+	else
+		print_status(now);
+	snapshot_free(now);
 	return EXIT_SUCCESS;
 }

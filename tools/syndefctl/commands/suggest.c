@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "client/snapshot.h"
 #include "commands/args.h"
 #include "commands/commands.h"
 #include "compat/plain.h"
+#include "output/json.h"
 
 /* The module's defaults. A quiet day is no reason to go below them. */
 #define IMBALANCE_FLOOR		1000
@@ -14,27 +15,36 @@
 #define HEADROOM		4
 #define FULL_DAY_S		(24 * 60 * 60)
 
+struct setting {
+	struct words name;
+	uint64_t value;
+	struct words seen;
+	const char *reason;
+};
+
+struct advice {
+	const struct snapshot *now;
+	DECLARE_ARRAY(warnings, const char *);
+	DECLARE_ARRAY(settings, struct setting);
+};
+
 /* Round up to two significant digits: the peaks are no more exact than that. */
 static uint64_t round_figure(uint64_t value)
 {
 	return value < 100 ? value : 10 * round_figure((value + 9) / 10);
 }
 
-static void add_setting(struct json_object *advice, const char *name, uint64_t value,
+static void add_setting(struct advice *advice, const char *name, uint64_t value,
 			struct words seen, const char *reason)
 {
-	struct json_object *setting = append_object(member(advice, "settings"));
-
-	put_string(setting, "name", words("net.syndef.%s", name).text);
-	put_number(setting, "value", value);
-	put_string(setting, "seen", seen.text);
-	put_string(setting, "reason", reason);
+	*array_add(&advice->settings) =
+		(struct setting){ words("net.syndef.%s", name), value, seen, reason };
 }
 
-static void add_settings(struct json_object *advice)
+static void add_settings(struct advice *advice)
 {
-	uint64_t imbalance = get_number(advice, "peak_imbalance");
-	uint64_t rate = get_number(advice, "peak_syn_rate");
+	uint64_t imbalance = advice->now->peak_imbalance;
+	uint64_t rate = advice->now->peak_syn_rate;
 	struct words busiest = words("The busiest second had %s.", plural_words(rate, "SYN").text);
 
 	add_setting(advice, "imbalance_threshold",
@@ -49,49 +59,57 @@ static void add_settings(struct json_object *advice)
 		    "At least half of those can then get in even if they cannot answer a probe.");
 }
 
-static void add_warning(struct json_object *advice, const char *text)
+static void add_warnings(struct advice *advice)
 {
-	json_object_array_add(member(advice, "warnings"), must(json_object_new_string(text)));
+	if (advice->now->watched_s < FULL_DAY_S)
+		*array_add(&advice->warnings) =
+			"less than a day was watched, which may miss the busiest hour";
+	if (advice->now->counters[COUNTER_attacks])
+		*array_add(&advice->warnings) =
+			"an attack was reported; if it was real, these values are too high";
 }
 
-static struct json_object *suggestions(struct json_object *now)
+static struct json_object *advice_json(const struct advice *advice)
 {
-	static const char * const facts[] = { "watched_s", "peak_syn_rate", "peak_imbalance" };
-	struct json_object *advice = must(json_object_new_object());
+	struct json_object *report = new_object(), *list;
 
-	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
-		put_number(advice, facts[i], get_number(now, facts[i]));
-	put_array(advice, "warnings");
-	put_array(advice, "settings");
+	put_number(report, "watched_s", advice->now->watched_s);
+	put_number(report, "peak_syn_rate", advice->now->peak_syn_rate);
+	put_number(report, "peak_imbalance", advice->now->peak_imbalance);
+	list = put_array(report, "warnings");
+	array_for_each(warning, &advice->warnings)
+		append_string(list, *warning);
+	list = put_array(report, "settings");
+	array_for_each(setting, &advice->settings) {
+		struct json_object *entry = append_object(list);
 
-	if (get_number(now, "watched_s") < FULL_DAY_S)
-		add_warning(advice, "less than a day was watched, which may miss the busiest hour");
-	if (get_number(member(now, "counters"), "attacks"))
-		add_warning(advice,
-			    "an attack was reported; if it was real, these values are too high");
-	add_settings(advice);
-	return advice;
+		put_string(entry, "name", setting->name.text);
+		put_number(entry, "value", setting->value);
+		put_string(entry, "seen", setting->seen.text);
+		put_string(entry, "reason", setting->reason);
+	}
+	return report;
 }
 
-static void print_advice(FILE *out, struct json_object *advice)
+static void print_advice(FILE *out, const void *data)
 {
-	struct json_object *item;
+	const struct advice *advice = data;
 
 	fprintf(out, "# Suggested by syndefctl after watching for %s.\n",
-		duration_words(get_number(advice, "watched_s")).text);
-	for_each_item(item, member(advice, "warnings"))
-		fprintf(out, "# Warning: %s.\n", json_object_get_string(item));
-	for_each_item(item, member(advice, "settings"))
-		fprintf(out, "\n# %s\n# %s\n%s = %s\n", get_string(item, "seen"),
-			get_string(item, "reason"), get_string(item, "name"),
-			get_string(item, "value"));
+		duration_words(advice->now->watched_s).text);
+	array_for_each(warning, &advice->warnings)
+		fprintf(out, "# Warning: %s.\n", *warning);
+	array_for_each(setting, &advice->settings)
+		fprintf(out, "\n# %s\n# %s\n%s = %" PRIu64 "\n", setting->seen.text,
+			setting->reason, setting->name.text, setting->value);
 }
 
 int cmd_suggest(int argc, char **argv)
 {
 	static const struct option options[] = { { "output", required_argument, NULL, 'o' }, {} };
-	struct json_object *now, *advice, *warning;
+	struct advice advice = {};
 	const char *path = NULL;
+	struct snapshot *now;
 
 	while (next_option(argc, argv, options))
 		path = optarg;
@@ -99,22 +117,24 @@ int cmd_suggest(int argc, char **argv)
 	if (path && json_wanted)
 		fail_usage("'--output' writes sysctl settings, and cannot be used with '--json'");
 
-	now = snapshot();
-	if (string_is(now, "mode", "off"))
+	now = snapshot_take();
+	if (now->mode == MODE_OFF)
 		fail("nothing is measured while the mode is 'off'\n%s",
 		     "Run 'sysctl net.syndef.mode=observe', and ask again after a busy day.");
-	advice = suggestions(now);
-	json_object_put(now);
-	if (json_wanted) {
-		print_json(advice);
-		return EXIT_SUCCESS;
-	}
+	advice.now = now;
+	add_warnings(&advice);
+	add_settings(&advice);
 
-	print_or_replace(path, print_advice, advice);
+	if (json_wanted)
+		print_json(advice_json(&advice));
+	else
+		print_or_replace(path, print_advice, &advice);
 	if (path) {
-		for_each_item(warning, member(advice, "warnings"))
-			complain("warning: %s", json_object_get_string(warning));
+		array_for_each(warning, &advice.warnings)
+			complain("warning: %s", *warning);
 	}
-	json_object_put(advice);
+	free(advice.warnings.at);
+	free(advice.settings.at);
+	snapshot_free(now);
 	return EXIT_SUCCESS;
 }

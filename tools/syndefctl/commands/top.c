@@ -5,19 +5,18 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "client/samples.h"
-#include "client/snapshot.h"
+#include "client/netlink.h"
 #include "commands/args.h"
 #include "commands/commands.h"
+#include "output/json.h"
 #include "output/screen.h"
 
 #define INTERVAL_MAX_S	3600
 
-static uint64_t rate(struct json_object *before, struct json_object *after, const char *name,
-		     uint64_t ms)
+static uint64_t rate(const struct snapshot *before, const struct snapshot *after,
+		     enum counter_id id, uint64_t ms)
 {
-	uint64_t from = get_number(member(before, "counters"), name);
-	uint64_t to = get_number(member(after, "counters"), name);
+	uint64_t from = before->counters[id], to = after->counters[id];
 
 	/* Counters start again when the module is reloaded. */
 	return to < from ? 0 : ((to - from) * 1000 + ms / 2) / ms;
@@ -25,7 +24,7 @@ static uint64_t rate(struct json_object *before, struct json_object *after, cons
 
 static void advance(struct view *view, uint64_t ms)
 {
-	struct json_object *before = view->now, *now = snapshot_try();
+	struct snapshot *before = view->now, *now = snapshot_try();
 
 	if (!now) {
 		screen_close();
@@ -33,16 +32,17 @@ static void advance(struct view *view, uint64_t ms)
 	}
 	memmove(view->history + 1, view->history, sizeof(view->history) - sizeof(struct rates));
 	view->history[0] = (struct rates){
-		.syns = rate(before, now, "syn_seen", ms),
-		.passed = rate(before, now, "syn_passed", ms),
-		.challenged = rate(before, now, "syn_challenged", ms),
-		.dropped = rate(before, now, "syn_dropped", ms),
-		.strays = rate(before, now, "stray_dropped", ms),
-		.handshakes = rate(before, now, "handshakes", ms),
+		.syns = rate(before, now, COUNTER_syn_seen, ms),
+		.passed = rate(before, now, COUNTER_syn_passed, ms),
+		.challenged = rate(before, now, COUNTER_syn_challenged, ms),
+		.dropped = rate(before, now, COUNTER_syn_dropped, ms),
+		.strays = rate(before, now, COUNTER_stray_dropped, ms),
+		.handshakes = rate(before, now, COUNTER_handshakes, ms),
 	};
-	view->samples_error = samples_summarise(now);
+	samples_free(&view->samples);
+	view->samples_error = samples_read(&view->samples);
 	view->now = now;
-	json_object_put(before);
+	snapshot_free(before);
 }
 
 static void watch(struct view *view)
@@ -62,6 +62,32 @@ static void watch(struct view *view)
 	screen_close();
 }
 
+static void print_reading(const struct view *view)
+{
+	struct json_object *report = snapshot_json(view->now, NULL), *list, *entry;
+
+	put_number(report, "samples", view->samples.count);
+	list = put_array(report, "prefixes");
+	array_for_each(group, &view->samples.prefixes.groups) {
+		entry = append_object(list);
+		put_number(entry, "samples", (*group)->samples);
+		put_string(entry, "prefix", (*group)->key.text);
+	}
+	list = put_array(report, "fingerprints");
+	array_for_each(group, &view->samples.fingerprints.groups) {
+		const struct fingerprint *syn = &(*group)->syn;
+
+		entry = append_object(list);
+		put_number(entry, "samples", (*group)->samples);
+		put_number(entry, "length", syn->length);
+		put_string(entry, "options", syn->options.text);
+		put_number_or_null(entry, "window", syn->window);
+		put_number(entry, "ttl_min", syn->ttl_min);
+		put_number(entry, "ttl_max", syn->ttl_max);
+	}
+	print_json(report);
+}
+
 int cmd_top(int argc, char **argv)
 {
 	static const struct option options[] = { { "interval", required_argument, NULL, 'i' }, {} };
@@ -71,20 +97,19 @@ int cmd_top(int argc, char **argv)
 		view.interval_s = parse_number("--interval", optarg, 1, INTERVAL_MAX_S);
 	operands(argc, argv, 0, 0, "top [--interval SECONDS]");
 
-	view.now = snapshot();
-	view.samples_error = samples_summarise(view.now);
+	view.now = snapshot_take();
+	view.samples_error = samples_read(&view.samples);
 	if (json_wanted && view.samples_error)
 		fail_with(view.samples_error == -EPERM ? EXIT_DENIED : EXIT_FAILURE,
 			  "cannot read the samples, which needs root (CAP_NET_ADMIN): %s",
-			  nl_error());
-	if (json_wanted) {
-		print_json(view.now);
-		return EXIT_SUCCESS;
-	}
-
-	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+			  netlink_error());
+	if (json_wanted)
+		print_reading(&view);
+	else if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
+		watch(&view);
+	else
 		fail_usage("'top' needs a terminal; 'syndefctl top --json' prints one reading");
-	watch(&view);
-	json_object_put(view.now);
+	samples_free(&view.samples);
+	snapshot_free(view.now);
 	return EXIT_SUCCESS;
 }

@@ -1,35 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "client/snapshot.h"
 #include "output/describe.h"
-#include "uapi/counters.h"
-
-#define TOTAL(name, help)	{ #name, help, GROUP_TOTAL },
-#define PASSED(name, help)	{ #name, help, GROUP_PASSED },
-#define CHALLENGED(name, help)	{ #name, help, GROUP_CHALLENGED },
-#define DROPPED(name, help)	{ #name, help, GROUP_DROPPED },
-#define SEGMENT(name, help)	{ #name, help, GROUP_SEGMENT },
-#define EVENT(name, help)	{ #name, help, GROUP_EVENT },
-
-const struct counter counters[] = {
-	SYNDEF_TOTALS(TOTAL)
-	SYNDEF_SYN_PASSED(PASSED)
-	SYNDEF_SYN_CHALLENGED(CHALLENGED)
-	SYNDEF_SYN_DROPPED(DROPPED)
-	SYNDEF_SEGMENTS(SEGMENT)
-	SYNDEF_EVENTS(EVENT)
-	{}
-};
-
-const struct counter *find_counter(const char *name)
-{
-	for_each_counter(counter) {
-		if (!strcmp(counter->name, name))
-			return counter;
-	}
-	return NULL;
-}
 
 struct term {
 	const char *name;
@@ -79,51 +51,53 @@ const char *describe_path(const char *path)
 
 const char *describe_challenge(const char *challenge)
 {
-	static const struct term challenges[] = {
-		{ "cookie", "a cookie, which costs them no time" },
-		{ "probe", "a probe, which costs them a round trip or a retransmission" },
-		{ "reset", "a reset, and must connect again" },
-		{ "retransmit", "no answer until they retransmit, about a second later" },
-		{ "auto", "a challenge that is yet to be chosen" },
-		{}
+	static const char * const meanings[__SYNDEF_ACTION_MAX] = {
+		[SYNDEF_ACTION_COOKIE] = "a cookie, which costs them no time",
+		[SYNDEF_ACTION_PROBE] =
+			"a probe, which costs them a round trip or a retransmission",
+		[SYNDEF_ACTION_RESET] = "a reset, and must connect again",
+		[SYNDEF_ACTION_RETRANSMIT] =
+			"no answer until they retransmit, about a second later",
 	};
+	unsigned int action = name_index(action_names, __SYNDEF_ACTION_MAX, challenge);
 
-	return look_up(challenges, challenge);
+	if (!strcmp(challenge, "auto"))
+		return "a challenge that is yet to be chosen";
+	return action < __SYNDEF_ACTION_MAX && meanings[action] ? meanings[action] : challenge;
 }
 
-struct words target_words(struct json_object *object)
+struct words target_words(const struct target *target)
 {
-	if (!member(object, "address"))
+	if (!*target->address.text)
 		return words("every address");
-	if (!member(object, "port"))
-		return words("%s, every port", get_string(object, "address"));
-	return words("%s port %s", get_string(object, "address"), get_string(object, "port"));
+	if (target->port == ANY_NUMBER)
+		return words("%s, every port", target->address.text);
+	return words("%s port %d", target->address.text, target->port);
 }
 
-struct words ttl_words(struct json_object *object)
+struct words ttl_words(const struct fingerprint *syn)
 {
-	if (string_is(object, "ttl_min", get_string(object, "ttl_max")))
-		return words("%s", get_string(object, "ttl_min"));
-	return words("%s-%s", get_string(object, "ttl_min"), get_string(object, "ttl_max"));
+	if (syn->ttl_min == syn->ttl_max)
+		return words("%u", syn->ttl_min);
+	return words("%u-%u", syn->ttl_min, syn->ttl_max);
 }
 
-struct words headline_words(struct json_object *now)
+struct words headline_words(const struct snapshot *now)
 {
-	uint64_t attacks = get_number(now, "attacks_active");
+	uint64_t attacks = now->attacks_active;
 	struct words seen = attacks ? plural_words(attacks, "attack") : words("no attack");
 
-	if (string_is(now, "mode", "off"))
+	if (now->mode == MODE_OFF)
 		return words("off: not protected, because net.syndef.mode is off");
-	if (string_is(now, "mode", "observe"))
+	if (now->mode == MODE_OBSERVE)
 		return words("observing: %s in progress; nothing is challenged or dropped",
 			     seen.text);
-	return words("%s: %s in progress (mode %s)", get_string(now, "state"), seen.text,
-		     get_string(now, "mode"));
+	return words("%s: %s in progress (mode %s)", now->state_name, seen.text, now->mode_name);
 }
 
-enum colour headline_colour(struct json_object *now)
+enum colour headline_colour(const struct snapshot *now)
 {
-	if (get_number(now, "attacks_active") || string_is(now, "state", "degraded"))
+	if (now->attacks_active || now->state == STATE_DEGRADED)
 		return RED;
 	return snapshot_protects(now) ? GREEN : YELLOW;
 }

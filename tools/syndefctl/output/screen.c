@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <curses.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <stdarg.h>
@@ -70,14 +71,14 @@ static int draw_summary(const struct view *view)
 
 	draw(row++, 0, A_BOLD | COLOR_PAIR(headline_colour(view->now)), "syndef %s",
 	     headline_words(view->now).text);
-	if (member(view->now, "reason"))
-		draw(row++, 0, COLOR_PAIR(RED), "%s", get_string(view->now, "reason"));
+	if (*view->now->reason)
+		draw(row++, 0, COLOR_PAIR(RED), "%s", view->now->reason);
 	draw(row++, 0, A_NORMAL, "SYNs/s %s: passed %s, challenged %s, dropped %s",
 	     COUNT(rates->syns), COUNT(rates->passed), COUNT(rates->challenged),
 	     COUNT(rates->dropped));
 	draw(row++, 0, A_NORMAL, "Honest handshakes/s %s (%s of SYNs)   Strays/s %s   Known %s",
 	     COUNT(rates->handshakes), share_words(rates->handshakes, rates->syns).text,
-	     COUNT(rates->strays), COUNT(get_number(view->now, "known_clients")));
+	     COUNT(rates->strays), COUNT(view->now->known_clients));
 	return row + 1;
 }
 
@@ -119,75 +120,68 @@ static int draw_history(const struct view *view, int top)
 
 static int busiest_first(const void *a, const void *b)
 {
-	struct json_object *first = *(struct json_object **)a, *second = *(struct json_object **)b;
-	uint64_t x = get_number(first, "syn_rate") + get_number(first, "stray_rate");
-	uint64_t y = get_number(second, "syn_rate") + get_number(second, "stray_rate");
+	const struct service *first = a, *second = b;
+	uint64_t x = first->syn_rate + first->stray_rate;
+	uint64_t y = second->syn_rate + second->stray_rate;
 
 	return (x < y) - (x > y);
 }
 
-static int draw_services(struct json_object *services, int row)
+static int draw_services(struct snapshot *now, int row)
 {
 	static const char columns[] = "%-*s %-10s %10s %10s %8s %8s";
 	int width = max(COLS - 52, 20), end = row + max((LINES - row) / 2 - 1, 2);
-	struct json_object *service;
 
 	draw(row++, 0, A_REVERSE, columns, width, "SERVICE", "CHALLENGE", "SYNS/S", "STRAYS/S",
 	     "GOT IN", "SECONDS");
-	if (!json_object_array_length(services))
+	if (now->services.count)
+		qsort(now->services.at, now->services.count, sizeof(struct service), busiest_first);
+	else
 		draw(row++, 0, A_DIM, "None is under attack.");
-	json_object_array_sort(services, busiest_first);
-	for_each_item(service, services) {
+	array_for_each(service, &now->services) {
 		if (row == end)
 			break;
-		draw(row++, 0, string_is(service, "state", "attacked") ? A_BOLD : A_NORMAL, columns,
-		     width, target_words(service).text, get_string(service, "challenge"),
-		     COUNT(get_number(service, "syn_rate")),
-		     COUNT(get_number(service, "stray_rate")),
-		     COUNT(get_number(service, "verified")), get_string(service, "seconds"));
+		draw(row++, 0, service->state == SERVICE_ATTACKED ? A_BOLD : A_NORMAL, columns,
+		     width, target_words(&service->target).text, service->challenge,
+		     COUNT(service->syn_rate), COUNT(service->stray_rate), COUNT(service->verified),
+		     words("%" PRIu64, service->seconds).text);
 	}
 	return row + 1;
 }
 
-static struct words sampled_share(struct json_object *now, struct json_object *group)
+static void draw_prefixes(const struct samples *samples, int row)
 {
-	return share_words(get_number(group, "samples"), get_number(now, "samples"));
-}
-
-static void draw_prefixes(struct json_object *now, int row)
-{
-	struct json_object *group;
-
 	draw(row++, 0, A_REVERSE, "%-23s %6s", "TOP SOURCES", "SHARE");
-	for_each_item(group, member(now, "prefixes")) {
+	array_for_each(group, &samples->prefixes.groups) {
 		if (row >= LINES - 1)
 			break;
-		draw(row++, 0, A_NORMAL, "%-23s %6s", get_string(group, "prefix"),
-		     sampled_share(now, group).text);
+		draw(row++, 0, A_NORMAL, "%-23s %6s", (*group)->key.text,
+		     share_words((*group)->samples, samples->count).text);
 	}
 }
 
-static void draw_fingerprints(struct json_object *now, int row)
+static void draw_fingerprints(const struct samples *samples, int row)
 {
 	static const char columns[] = "%6s %7s %6s %5s %-*s";
 	int width = max(COLS - RIGHT_PANEL - 29, 0);
-	struct json_object *group;
 
 	draw(row++, RIGHT_PANEL, A_REVERSE, columns, "SHARE", "TTL", "WINDOW", "BYTES", width,
 	     "OPTIONS");
-	for_each_item(group, member(now, "fingerprints")) {
+	array_for_each(group, &samples->fingerprints.groups) {
+		const struct fingerprint *syn = &(*group)->syn;
+
 		if (row >= LINES - 1)
 			break;
-		draw(row++, RIGHT_PANEL, A_NORMAL, columns, sampled_share(now, group).text,
-		     ttl_words(group).text,
-		     member(group, "window") ? get_string(group, "window") : "varies",
-		     get_string(group, "length"), width, get_string(group, "options"));
+		draw(row++, RIGHT_PANEL, A_NORMAL, columns,
+		     share_words((*group)->samples, samples->count).text, ttl_words(syn).text,
+		     syn->window == ANY_NUMBER ? "varies" : words("%d", syn->window).text,
+		     words("%u", syn->length).text, width, syn->options.text);
 	}
 }
 
 static void draw_footer(const struct view *view)
 {
-	struct words sampled = plural_words(get_number(view->now, "samples"), "sampled SYN");
+	struct words sampled = plural_words(view->samples.count, "sampled SYN");
 	struct words note = words("%s; sources may be forged.", sampled.text);
 
 	if (view->samples_error == -EPERM)
@@ -206,9 +200,9 @@ void screen_draw(const struct view *view)
 	erase();
 	row = draw_summary(view);
 	row = draw_history(view, row);
-	row = draw_services(member(view->now, "services"), row);
-	draw_prefixes(view->now, row);
-	draw_fingerprints(view->now, row);
+	row = draw_services(view->now, row);
+	draw_prefixes(&view->samples, row);
+	draw_fingerprints(&view->samples, row);
 	draw_footer(view);
 	refresh();
 }

@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_OUTPUT_SCREEN_H
 #define SYNDEFCTL_OUTPUT_SCREEN_H
 
-#include "output/print.h"
+#include "client/samples.h"
 
 #define HISTORY_LEN	512
 
@@ -18,7 +18,8 @@ struct rates {
 };
 
 struct view {
-	struct json_object *now;			/* a snapshot, with its samples */
+	struct snapshot *now;
+	struct samples samples;
 	int samples_error;
 	struct rates history[HISTORY_LEN];	/* the latest first */
 	unsigned int interval_s;

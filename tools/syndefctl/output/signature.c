@@ -27,29 +27,30 @@ static const struct tcp_option *find_option(const char *name)
 	return NULL;
 }
 
-static bool is_v6(struct json_object *signature)
+static bool is_v6(const struct signature *signature)
 {
-	return get_number(signature, "family") == 6;
+	return signature->family == 6;
 }
 
 /* libpcap's tcp[] is for IPv4 only. */
-static struct words tcp_field(struct json_object *signature, unsigned int offset, const char *width)
+static struct words tcp_field(const struct signature *signature, unsigned int offset,
+			      const char *width)
 {
 	if (is_v6(signature))
 		return words("ip6[%u%s]", SYNDEF_IP6_LEN + offset, width);
 	return words("tcp[%u%s]", offset, width);
 }
 
-static void write_option_tests(FILE *out, struct json_object *signature)
+static void write_option_tests(FILE *out, const struct signature *signature)
 {
-	char layout[SYNDEF_LAYOUT_TEXT], *rest = layout;
+	struct words layout = signature->syn.options;
 	unsigned int offset = SYNDEF_TCP_LEN;
 	const struct tcp_option *option;
+	char *rest = layout.text;
 
-	if (string_is(signature, "options", "none"))
+	if (!strcmp(layout.text, "none"))
 		fprintf(out, " and %s >> 4 = 5", tcp_field(signature, TCP_DATA_OFFSET, "").text);
 
-	snprintf(layout, sizeof(layout), "%s", get_string(signature, "options"));
 	while ((option = find_option(strsep(&rest, ",")))) {
 		fprintf(out, " and %s = %u", tcp_field(signature, offset, "").text, option->kind);
 		if (!option->len)
@@ -58,62 +59,65 @@ static void write_option_tests(FILE *out, struct json_object *signature)
 	}
 }
 
-static void write_filter(FILE *out, struct json_object *signature)
+static void write_filter(FILE *out, const struct signature *signature)
 {
 	const char *ttl = is_v6(signature) ? "ip6[7]" : "ip[8]";
-	unsigned int length = get_number(signature, "length");
+	const struct target *target = &signature->target;
+	const struct fingerprint *syn = &signature->syn;
 
-	if (member(signature, "address"))
-		fprintf(out, "dst host %s and ", get_string(signature, "address"));
-	if (member(signature, "port"))
-		fprintf(out, "tcp dst port %s and ", get_string(signature, "port"));
+	if (*target->address.text)
+		fprintf(out, "dst host %s and ", target->address.text);
+	if (target->port != ANY_NUMBER)
+		fprintf(out, "tcp dst port %d and ", target->port);
 	fprintf(out, "%s & %#x = %u and ", tcp_field(signature, TCP_FLAGS, "").text,
 		SYNDEF_SYN | SYNDEF_ACK, SYNDEF_SYN);
-	fprintf(out, "%s >= %s and %s <= %s and ", ttl, get_string(signature, "ttl_min"), ttl,
-		get_string(signature, "ttl_max"));
-	if (member(signature, "window"))
-		fprintf(out, "%s = %s and ", tcp_field(signature, TCP_WINDOW, ":2").text,
-			get_string(signature, "window"));
+	fprintf(out, "%s >= %u and %s <= %u and ", ttl, syn->ttl_min, ttl, syn->ttl_max);
+	if (syn->window != ANY_NUMBER)
+		fprintf(out, "%s = %d and ", tcp_field(signature, TCP_WINDOW, ":2").text,
+			syn->window);
 	if (is_v6(signature))
-		fprintf(out, "ip6[6] = 6 and ip6[4:2] = %u", length - SYNDEF_IP6_LEN);
+		fprintf(out, "ip6[6] = 6 and ip6[4:2] = %u", syn->length - SYNDEF_IP6_LEN);
 	else
-		fprintf(out, "ip[2:2] = %u", length);
+		fprintf(out, "ip[2:2] = %u", syn->length);
 	write_option_tests(out, signature);
 }
 
-static void write_rule(FILE *out, struct json_object *signature)
+static void write_rule(FILE *out, const struct signature *signature)
 {
+	const struct target *target = &signature->target;
+	const struct fingerprint *syn = &signature->syn;
+
 	fputs("drop", out);
-	if (member(signature, "address"))
-		fprintf(out, " to %s", get_string(signature, "address"));
+	if (*target->address.text)
+		fprintf(out, " to %s", target->address.text);
 	else
-		fprintf(out, " ipv%s", get_string(signature, "family"));
-	if (member(signature, "port"))
-		fprintf(out, " port %s", get_string(signature, "port"));
-	fprintf(out, " ttl %s", ttl_words(signature).text);
-	if (member(signature, "window"))
-		fprintf(out, " window %s", get_string(signature, "window"));
-	fprintf(out, " length %s options %s", get_string(signature, "length"),
-		get_string(signature, "options"));
+		fprintf(out, " ipv%u", signature->family);
+	if (target->port != ANY_NUMBER)
+		fprintf(out, " port %d", target->port);
+	fprintf(out, " ttl %s", ttl_words(syn).text);
+	if (syn->window != ANY_NUMBER)
+		fprintf(out, " window %d", syn->window);
+	fprintf(out, " length %u options %s", syn->length, syn->options.text);
 }
 
-static void write_description(FILE *out, struct json_object *signature)
+static void write_description(FILE *out, const struct signature *signature)
 {
-	fprintf(out, "%s-byte IPv%s SYNs to %s with TTL %s, ",
-		get_string(signature, "length"), get_string(signature, "family"),
-		target_words(signature).text, ttl_words(signature).text);
-	if (member(signature, "window"))
-		fprintf(out, "window %s", get_string(signature, "window"));
+	const struct fingerprint *syn = &signature->syn;
+
+	fprintf(out, "%u-byte IPv%u SYNs to %s with TTL %s, ", syn->length, signature->family,
+		target_words(&signature->target).text, ttl_words(syn).text);
+	if (syn->window != ANY_NUMBER)
+		fprintf(out, "window %d", syn->window);
 	else
 		fputs("any window", out);
-	if (string_is(signature, "options", "none"))
+	if (!strcmp(syn->options.text, "none"))
 		fputs(" and no options", out);
 	else
-		fprintf(out, " and options %s", get_string(signature, "options"));
+		fprintf(out, " and options %s", syn->options.text);
 }
 
-static void put_form(struct json_object *signature, const char *key,
-		     void (*form)(FILE *, struct json_object *))
+static char *write_to_string(const struct signature *signature,
+			     void (*form)(FILE *out, const struct signature *signature))
 {
 	char *text;
 	size_t len;
@@ -121,13 +125,21 @@ static void put_form(struct json_object *signature, const char *key,
 
 	form(out, signature);
 	fclose(out);
-	put_string(signature, key, must(text));
-	free(text);
+	return must(text);
 }
 
-void signature_translate(struct json_object *signature)
+struct signature_forms signature_translate(const struct signature *signature)
 {
-	put_form(signature, "description", write_description);
-	put_form(signature, "rule", write_rule);
-	put_form(signature, "filter", write_filter);
+	return (struct signature_forms){
+		.description = write_to_string(signature, write_description),
+		.rule = write_to_string(signature, write_rule),
+		.filter = write_to_string(signature, write_filter),
+	};
+}
+
+void signature_forms_free(struct signature_forms *forms)
+{
+	free(forms->description);
+	free(forms->rule);
+	free(forms->filter);
 }

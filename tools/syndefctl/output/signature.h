@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A flood's signature, in the forms that other filters take. */
+/* A flood's signature, in words and in the forms that other filters take. */
 #ifndef SYNDEFCTL_OUTPUT_SIGNATURE_H
 #define SYNDEFCTL_OUTPUT_SIGNATURE_H
 
-#include "output/print.h"
+#include "client/snapshot.h"
 
-/* Add "description", "rule" and "filter" to a row of /proc/net/syndef/signatures. */
-void signature_translate(struct json_object *signature);
+struct signature_forms {
+	char *description;
+	char *rule;		/* for a policy */
+	char *filter;		/* for libpcap */
+};
+
+struct signature_forms signature_translate(const struct signature *signature);
+void signature_forms_free(struct signature_forms *forms);
 
 #endif /* SYNDEFCTL_OUTPUT_SIGNATURE_H */

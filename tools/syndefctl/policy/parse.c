@@ -1,24 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <net/if.h>
 
+#include "base/names.h"
+#include "base/words.h"
 #include "policy/filter.h"
 #include "policy/p0f.h"
 #include "policy/parse.h"
 #include "policy/values.h"
 
-#define ACTION_EXPECTED "an action (pass, drop, protect, cookie, probe, reset or retransmit)"
 #define MATCH_EXPECTED	"from, to, port, sport, proto, ttl, window, length, flags, options, " \
 			"dev, filter, signature, ipv4, ipv6 or not"
 #define FLAGS_EXPECTED	"TCP flags such as syn,!ack"
 #define OPTIONS_EXPECTED "none, or up to 16 of mss, sok, ts, nop, ws, sack, eol and other"
 #define DEVICE_EXPECTED	"one link's name of up to 15 bytes, or the start of one and '*'"
-
-const char * const action_names[__SYNDEF_ACTION_MAX] = {
-	[SYNDEF_ACTION_PROTECT] = "protect", [SYNDEF_ACTION_PASS] = "pass",
-	[SYNDEF_ACTION_DROP] = "drop", [SYNDEF_ACTION_COOKIE] = "cookie",
-	[SYNDEF_ACTION_PROBE] = "probe", [SYNDEF_ACTION_RESET] = "reset",
-	[SYNDEF_ACTION_RETRANSMIT] = "retransmit",
-};
 
 const char * const tcp_flag_names[8] = { "fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr" };
 
@@ -300,12 +294,23 @@ static char *tidy(const char *line)
 	return trim(text);
 }
 
+static bool expected_action(struct text *text, const char *found)
+{
+	struct words list = words("an action (pass, drop, protect");
+
+	/* The challenges follow those three. */
+	for (int action = SYNDEF_ACTION_DROP + 1; action < __SYNDEF_ACTION_MAX; action++)
+		list = words("%s%s%s", list.text, action + 1 < __SYNDEF_ACTION_MAX ? ", " : " or ",
+			     action_names[action]);
+	return text_expected(text, words("%s)", list.text).text, found);
+}
+
 static bool parse_rule(struct parser *p, const char *line, const char *first_word)
 {
 	int action = find_name(action_names, first_word);
 
 	if (action < 0)
-		return text_expected(p->text, ACTION_EXPECTED, first_word);
+		return expected_action(p->text, first_word);
 	if (p->policy->rules.count == SYNDEF_POLICY_MAX_RULES)
 		return text_error(p->text, "the policy has more than the limit of %d rules",
 				  SYNDEF_POLICY_MAX_RULES);

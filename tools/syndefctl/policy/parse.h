@@ -17,6 +17,5 @@ bool policy_parse_line(struct policy *policy, struct text *text, const char *lin
 
 /* The names of TCP's flags, from the lowest bit. */
 extern const char * const tcp_flag_names[8];
-extern const char * const action_names[__SYNDEF_ACTION_MAX];
 
 #endif /* SYNDEFCTL_POLICY_PARSE_H */
