@@ -19,7 +19,8 @@ const struct counter counters[COUNTERS] = {
 	SYNDEF_EVENTS(EVENT)
 };
 
-#define ACTION_NAME(id, name)	#name,
+#define ACTION_NAME(id, name) \
+	[SYNDEF_ACTION_##id] = #name,
 
 const char * const action_names[__SYNDEF_ACTION_MAX] = {
 	[SYNDEF_ACTION_PROTECT] = "protect",
