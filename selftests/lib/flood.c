@@ -11,12 +11,12 @@
 #include <linux/if_packet.h>
 #include <net/if.h>
 #include <netinet/ether.h>
-#include <pcap.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "../../kmod/lib/packet.c"
+#include "generator.h"
 
 #define BATCH		256
 #define FRAME_MAX	2048
@@ -65,15 +65,6 @@ static int open_link(void)
 	    setsockopt(fd, SOL_PACKET, PACKET_QDISC_BYPASS, &on, sizeof(on)))
 		err(1, "%s", opt.dev);
 	return fd;
-}
-
-/* Change a 16-bit field, and mend a checksum that covers it. A bad one stays bad. */
-static void mend(u8 *check, u16 from, u16 to)
-{
-	u32 sum = (u16)~get_unaligned_be16(check) + (u16)~from + to;
-
-	sum = (sum & 0xffff) + (sum >> 16);
-	put_unaligned_be16(~(sum + (sum >> 16)), check);
 }
 
 static void set16(struct sample *s, u32 offset, u16 value, bool ip_sum, bool tcp_sum)
@@ -144,51 +135,6 @@ static void add_hex(const char *hex)
 	add_sample(ip, len);
 }
 
-static void add_capture(void)
-{
-	char error[PCAP_ERRBUF_SIZE];
-	pcap_t *capture = pcap_open_offline(opt.pcap, error);
-	struct pcap_pkthdr *header;
-	const u8 *frame;
-	u32 skip;
-
-	if (!capture)
-		errx(1, "%s", error);
-	switch (pcap_datalink(capture)) {
-	case DLT_EN10MB:
-		skip = ETH_HLEN;
-		break;
-	case DLT_LINUX_SLL:
-		skip = 16;
-		break;
-	case DLT_LINUX_SLL2:
-		skip = 20;
-		break;
-	case DLT_RAW:
-		skip = 0;
-		break;
-	default:
-		errx(1, "%s: only Ethernet, Linux cooked and raw IP captures are read", opt.pcap);
-	}
-	while (nr_samples < 100000 && pcap_next_ex(capture, &header, &frame) == 1) {
-		u32 at = skip;
-
-		while (skip == ETH_HLEN && at < header->caplen &&
-		       get_unaligned_be16(frame + at - 2) == ETH_P_8021Q)
-			at += 4;
-		if (at < header->caplen && (frame[at] >> 4 == 4 || frame[at] >> 4 == 6))
-			add_sample(frame + at, header->caplen - at);
-	}
-	pcap_close(capture);
-}
-
-static u64 scramble(u64 x)
-{
-	x = (x ^ x >> 31) * 0x9fb21c651e98df25ULL;
-	x = (x ^ x >> 29) * 0xd6e8feb86659fd93ULL;
-	return x ^ x >> 32;
-}
-
 /* The @n-th packet is a function of @n and the seed alone, so it can be sent again. */
 static void make(struct sample *out, u64 n)
 {
@@ -216,14 +162,6 @@ static void make(struct sample *out, u64 n)
 	flip32(out, s->thoff + 4, b >> 32, false);
 	if (s->frame[link_len + s->thoff + 13] & SYNDEF_ACK)
 		flip32(out, s->thoff + 8, scramble(b), false);
-}
-
-static u64 now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
 /* With a lag, every other packet repeats the one made that many earlier. */
@@ -323,7 +261,7 @@ int main(int argc, char **argv)
 	put_unaligned_be32((u32)ETH_P_8021Q << 16 | opt.vlan, link_header + 2 * ETH_ALEN);
 	link_len = ETH_HLEN + (opt.vlan ? 4 : 0);
 	if (opt.pcap)
-		add_capture();
+		read_capture(opt.pcap, add_sample);
 	while (optind < argc)
 		add_hex(argv[optind++]);
 	if (!nr_samples)
