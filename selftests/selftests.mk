@@ -10,7 +10,7 @@ TEST_CFLAGS := -g -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-f
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_LIBS := -lpcap -ljson-c
 
-HELPERS := $(OUT)/flood $(OUT)/echo
+HELPERS := $(OUT)/flood $(OUT)/echo $(OUT)/crowd
 UNITS := $(patsubst selftests/%.c,$(OUT)/%,$(wildcard selftests/unit/*.c))
 FUZZERS := $(patsubst selftests/%.c,$(OUT)/%,$(wildcard selftests/fuzz/*.c))
 
