@@ -51,10 +51,14 @@ def stock(w: World) -> None:
     w.server.sysctl("ipv4/tcp_syncookies", 2)
 
 
-def stock_conntrack(w: World) -> None:
-    stock(w)
+def conntrack_rules(w: World) -> None:
     w.server.nft("""table inet track { chain in {
         type filter hook input priority filter; ct state established accept; }; }""")
+
+
+def stock_conntrack(w: World) -> None:
+    stock(w)
+    conntrack_rules(w)
 
 
 def synproxy_rules(w: World) -> None:
