@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 obj-m := syndef.o
+
+# datapath/unit.c includes the files that are missing here.
 syndef-y := $(addprefix kmod/, \
-	main.o net.o tables.o hook.o lib/packet.o policy.o lib/policy_tree.o \
-	detect.o attack.o service.o sample.o lib/shed.o lib/known.o notes.o handshake.o \
-	syn.o plan.o retransmit.o scout.o sweep.o challenge.o limit.o lib/cookie.o lib/build.o \
-	listener.o portrait.o route.o spans.o reply.o \
-	segment.o gate.o replay.o stray.o conntrack.o gateway.o flows.o secrets.o symbol.o \
-	counters.o sysctl.o proc.o netlink.o netlink_policy.o netlink_gateway.o \
-	explain.o compat/kernel.o)
+	$(addprefix compat/, kernel.o symbol.o) \
+	$(addprefix lib/, known.o policy_tree.o signature.o) \
+	$(addprefix state/, attacks.o challenges.o counters.o detector.o handshakes.o replies.o \
+		samples.o settings.o state.o) \
+	$(addprefix decide/, cookie_ack.o facts.o) \
+	$(addprefix host/, firewall.o policy.o prune.o secrets.o) \
+	$(addprefix datapath/, datapath.o unit.o) \
+	$(addprefix control/, explain.o genl.o main.o net.o netlink.o netlink_clients.o \
+		netlink_gateway.o netlink_policy.o proc.o secrets_file.o sysctl.o worker.o))
 
 ccflags-y := -I$(src)/kmod -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 

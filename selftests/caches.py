@@ -55,7 +55,7 @@ def each_source_keeps_its_route(w):
         w.server.ip("\n".join(f"route replace {n} via {w.f.nobody} hoplimit {ttl}" for n in nets))
 
     def check():
-        """At once, and again when the routes have been surveyed."""
+        """At once, and again when the routes have been indexed."""
         deadline, seen = time.monotonic() + 1.2, set()
         while True:
             late = time.monotonic() > deadline
@@ -70,7 +70,7 @@ def each_source_keeps_its_route(w):
     add(9, quarter(w, 1))
     add(7, *(ipaddress.ip_network(quarter(w, n)[1]) for n in range(4)))
     eq(check(), {64, 9, 7})
-    # More than are surveyed
+    # More than are indexed
     add(5, *(ipaddress.ip_network(ipaddress.ip_address(w.f.client(n))) for n in range(200)))
     add(3, quarter(w, 3))
     eq(check(), {64, 9, 7, 3})

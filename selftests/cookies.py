@@ -175,7 +175,7 @@ def checksums_and_routes(w):
     eq(wire.ask(w.syn(src=w.f.server)), None)
     if w.on:
         stats = w.server.stats()
-        # One of them may have been the scout, and the stack refuses martians too.
+        # One of them may have been traced, and the stack refuses martians too.
         stats["drop_martian"] += stats["drop_firewall"]
         eq([stats[f"drop_{why}"] for why in ("checksum", "send_failed", "martian")], [1, 1, 3])
 
@@ -213,7 +213,7 @@ def deferred_client_is_not_cleared_with_the_flood(w):
     w.serve(backlog=16, options=[(IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 60)])
     socks = [w.connect() for _ in range(10)]
     w.attack()
-    wait_for(lambda: w.server.proc("tcp6").count(" 03 ") <= 10, "the sweep")
+    wait_for(lambda: w.server.proc("tcp6").count(" 03 ") <= 10, "pruning")
     table = w.server.proc("tcp6")
     true(all(f":{sock.getsockname()[1]:04X} 03 " in table for sock in socks))
     true(all(map(echoes, socks)))

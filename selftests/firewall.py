@@ -135,7 +135,7 @@ def rule_added_in_mid_flood_holds_at_once(w):
     eq((w.served(5, seconds=0.5), w.served(source=regular, seconds=0.5)), (0, 0))
     true(echoes(sock))
     if w.on:
-        wait_for(lambda: w.service()["reason"] == "firewalled", "scouts to notice")
+        wait_for(lambda: w.service()["reason"] == "firewalled", "traces to notice")
     w.server.nft("flush ruleset")
     eq(w.served(5), 5)
 
@@ -251,7 +251,7 @@ def old_cookie_cannot_reconnect(w):
 
 
 @both
-def reload_keeps_the_gate_shut(w):
+def reload_lets_no_cookie_by(w):
     wire, ack = refused_cookie(w)
     module.unload()
     module.load()
@@ -292,7 +292,7 @@ def queued_replay_moves_the_service_to_probes(w):
     wait_for(lambda: queue.accept_all() or w.server.snmp()["PassiveOpens"], "the client")
     eq((w.service()["challenge"], w.service()["reason"]), ("probe", "queued"))
 
-    # A scout that is still queued must not call into a module that has gone.
+    # A traced SYN that is still queued must not call into a module that has gone.
     w.listen(81)
     wire.ask(w.syn(dport=81))
     module.unload()
@@ -323,7 +323,7 @@ def rules_see_the_clients_own_headers(w):
     wire.send(*acks)
     eq((admitted(w), w.server.stats()["cookie_refused"]), (1, 1))
     w.listen(81)
-    eq(wire.ask(w.syn(src=w.f.nobody, dport=81, ttl=255)).flags, SYN | ACK, "so does a scout")
+    eq(wire.ask(w.syn(src=w.f.nobody, dport=81, ttl=255)).flags, SYN | ACK, "so does a traced SYN")
 
 
 main()

@@ -6,7 +6,7 @@ FUZZ_SECONDS ?= 600
 OUT := build/selftests
 SOURCE = $(shell tools/vm/kernel source)
 TEST_CFLAGS := -g -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers \
-	-Ikmod -Itools/syndefctl -D_GNU_SOURCE -MMD -MP
+	-Ikmod -Iselftests/unit -Itools/syndefctl -D_GNU_SOURCE -MMD -MP
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_LIBS := -lpcap -ljson-c
 

@@ -54,14 +54,14 @@ def look_alikes_connect_after_one_retransmission(w):
 
 
 @both
-def random_window_does_not_hide_it_and_lessons_fade(w):
+def random_window_does_not_hide_it_and_signatures_fade(w):
     w.server.set(hold_ms=600000)
     w.listen()
     flood = w.attack(*(w.syn(window=1000 + 7 * n) for n in range(50)), rate=0)
     (row,) = wait_for(lambda: w.server.table("signatures"), "a signature", 30)
     eq(row["window"], "any")
     flood.stop()
-    wait_for(lambda: not w.server.table("signatures"), "the lesson to fade", 30)
+    wait_for(lambda: not w.server.table("signatures"), "the signature to fade", 30)
     eq(w.server.status()["state"], "mitigating")
     lt(w.server.stats()["syn_passed"], 1100)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "../symbol.h"
 #include "kernel.h"
+#include "symbol.h"
 
 u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 mss)
 {
@@ -13,27 +13,27 @@ u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 mss)
 /* These kernels export only the IPv6 function, but both use one key. */
 static const siphash_key_t *ts_key __ro_after_init;
 
-static bool offsets(const struct net *net)
+static bool has_offsets(const struct net *net)
 {
 	return READ_ONCE(net->ipv4.sysctl_tcp_timestamps) == 1;
 }
 
 bool syndef_kernel_has_ts_offset(const struct net *net, bool v6)
 {
-	return v6 || ts_key || !offsets(net);
+	return v6 || ts_key || !has_offsets(net);
 }
 
-u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow)
+u32 syndef_kernel_ts_offset(const struct net *net, bool v6, const __be32 *local, const __be32 *peer,
+			    __be16 local_port, __be16 peer_port)
 {
-	if (flow->v6)
-		return secure_tcpv6_ts_off(net, flow->daddr.word, flow->saddr.word);
-	if (!ts_key || !offsets(net))
+	if (v6)
+		return secure_tcpv6_ts_off(net, local, peer);
+	if (!ts_key || !has_offsets(net))
 		return 0;
 	/* The key is drawn at its first use. */
 	if (unlikely(siphash_key_is_zero(ts_key)))
-		secure_tcpv6_ts_off(net, flow->daddr.word, flow->saddr.word);
-	return siphash_2u32((__force u32)flow->daddr.word[3], (__force u32)flow->saddr.word[3],
-			    ts_key);
+		secure_tcpv6_ts_off(net, local, peer);
+	return siphash_2u32((__force u32)local[3], (__force u32)peer[3], ts_key);
 }
 
 void __init syndef_kernel_init(void)

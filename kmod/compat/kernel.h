@@ -6,7 +6,6 @@
 #include <net/secure_seq.h>
 #include <net/tcp.h>
 
-#include "lib/packet.h"
 #include "features.h"
 
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_SYN_COOKIES) || !IS_ENABLED(CONFIG_IPV6) || \
@@ -51,20 +50,19 @@ static inline u64 syndef_kernel_tcp_clock_ms(void)
 	return tcp_clock_ns() / NSEC_PER_MSEC;
 }
 
-/* The secret offset that a listener adds to its timestamps. */
+/* The secret offset that a listener adds to its timestamps. IPv4 is the last word of four. */
 #ifdef SYNDEF_HAVE_SEQ_AND_TS_OFF
 static inline bool syndef_kernel_has_ts_offset(const struct net *net, bool v6)
 {
 	return true;
 }
 
-static inline u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow)
+static inline u32 syndef_kernel_ts_offset(const struct net *net, bool v6, const __be32 *local,
+					  const __be32 *peer, __be16 local_port, __be16 peer_port)
 {
-	if (flow->v6)
-		return secure_tcpv6_seq_and_ts_off(net, flow->daddr.word, flow->saddr.word,
-						   flow->dport, flow->sport).ts_off;
-	return secure_tcp_seq_and_ts_off(net, flow->daddr.word[3], flow->saddr.word[3],
-					 flow->dport, flow->sport).ts_off;
+	if (v6)
+		return secure_tcpv6_seq_and_ts_off(net, local, peer, local_port, peer_port).ts_off;
+	return secure_tcp_seq_and_ts_off(net, local[3], peer[3], local_port, peer_port).ts_off;
 }
 
 static inline void syndef_kernel_init(void)
@@ -72,7 +70,8 @@ static inline void syndef_kernel_init(void)
 }
 #else
 bool syndef_kernel_has_ts_offset(const struct net *net, bool v6);
-u32 syndef_kernel_ts_offset(const struct net *net, const struct syndef_flow *flow);
+u32 syndef_kernel_ts_offset(const struct net *net, bool v6, const __be32 *local, const __be32 *peer,
+			    __be16 local_port, __be16 peer_port);
 void syndef_kernel_init(void);
 #endif
 

@@ -23,6 +23,9 @@
 #else
 #include <asm/unaligned.h>
 #endif
+#ifndef __flatten
+#define __flatten	__attribute__((__flatten__))
+#endif
 #else
 #include "user.h"
 #endif

@@ -29,7 +29,7 @@ static __always_inline void put_be(struct cursor *c, __be32 word)
 	c->sum += (__force u32)word;
 }
 
-static __always_inline void put(struct cursor *c, u32 word)
+static __always_inline void put_word(struct cursor *c, u32 word)
 {
 	put_be(c, htonl(word));
 }
@@ -58,20 +58,20 @@ static __always_inline void put_options(struct cursor *c, const struct syndef_se
 	u8 has = seg->has;
 
 	if (has & SYNDEF_OPT_MSS)
-		put(c, WORD_MSS | seg->mss);
+		put_word(c, WORD_MSS | seg->mss);
 	if (has & SYNDEF_OPT_TIMESTAMP) {
-		put(c, has & SYNDEF_OPT_SACK ? WORD_SACK_TS : WORD_NOPS_TS);
-		put(c, seg->tsval);
-		put(c, seg->tsecr);
+		put_word(c, has & SYNDEF_OPT_SACK ? WORD_SACK_TS : WORD_NOPS_TS);
+		put_word(c, seg->tsval);
+		put_word(c, seg->tsecr);
 	} else if (has & SYNDEF_OPT_SACK) {
-		put(c, WORD_NOPS_SACK);
+		put_word(c, WORD_NOPS_SACK);
 	}
 	if (has & SYNDEF_OPT_WSCALE)
-		put(c, WORD_NOP_WSCALE | seg->wscale);
+		put_word(c, WORD_NOP_WSCALE | seg->wscale);
 }
 
-static __always_inline u32 build(u8 *buf, const struct syndef_flow *flow, bool v6, bool back,
-				 const struct syndef_segment *seg)
+static __always_inline u32 build_segment(u8 *buf, const struct syndef_flow *flow, bool v6,
+					 bool back, const struct syndef_segment *seg)
 {
 	u8 *tcp = buf + syndef_ip_len(v6);
 	struct cursor c = { tcp + SYNDEF_TCP_LEN };
@@ -86,36 +86,31 @@ static __always_inline u32 build(u8 *buf, const struct syndef_flow *flow, bool v
 	c.at = tcp;
 	c.sum += ip.sum + (__force u32)htonl(IPPROTO_TCP + thlen);
 	put_be(&c, (__force __be32)(back ? ports << 16 | ports >> 16 : ports));
-	put(&c, seg->seq);
-	put(&c, seg->ack);
-	put(&c, thlen << 26 | seg->flags << 16 | seg->window);
-	put(&c, 0);
+	put_word(&c, seg->seq);
+	put_word(&c, seg->ack);
+	put_word(&c, thlen << 26 | seg->flags << 16 | seg->window);
+	put_word(&c, 0);
 	put_checksum(tcp + 16, c.sum);
 
 	ip.at = buf;
 	if (v6) {
-		put(&ip, IP6_VERSION | seg->tos << 20);
-		put(&ip, thlen << 16 | IPPROTO_TCP << 8 | seg->ttl);
+		put_word(&ip, IP6_VERSION | seg->tos << 20);
+		put_word(&ip, thlen << 16 | IPPROTO_TCP << 8 | seg->ttl);
 	} else {
-		put(&ip, IP4_VERSION | seg->tos << 16 | (SYNDEF_IP4_LEN + thlen));
-		put(&ip, IP4_DONT_FRAG);
-		put(&ip, (u32)seg->ttl << 24 | IPPROTO_TCP << 16);
+		put_word(&ip, IP4_VERSION | seg->tos << 16 | (SYNDEF_IP4_LEN + thlen));
+		put_word(&ip, IP4_DONT_FRAG);
+		put_word(&ip, (u32)seg->ttl << 24 | IPPROTO_TCP << 16);
 		put_checksum(buf + 10, ip.sum);
 	}
 	return tcp + thlen - buf;
-}
-
-static noinline u32 build_any(u8 *buf, const struct syndef_flow *flow, bool back,
-			      const struct syndef_segment *seg)
-{
-	return build(buf, flow, flow->v6, back, seg);
 }
 
 /* Write at most SYNDEF_BUILD_MAX bytes, checksums included, and return how many. */
 u32 syndef_build(u8 *buf, const struct syndef_flow *flow, enum syndef_direction direction,
 		 const struct syndef_segment *seg)
 {
-	if (flow->v6 || direction == SYNDEF_TO_SERVER)
-		return build_any(buf, flow, direction == SYNDEF_TO_CLIENT, seg);
-	return build(buf, flow, false, true, seg);
+	bool back = direction == SYNDEF_TO_CLIENT;
+
+	return flow->v6 ? build_segment(buf, flow, true, back, seg) :
+			  build_segment(buf, flow, false, back, seg);
 }

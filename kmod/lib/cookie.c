@@ -35,13 +35,13 @@ static __always_inline u32 hash4(const siphash_key_t *key, const struct syndef_f
 	return syndef_hash_end(&h, 0, 16, true);
 }
 
-static __always_inline u32 hash(const siphash_key_t *key, const struct syndef_flow *flow,
-				u32 minute)
+static __always_inline u32 cookie_hash(const siphash_key_t *key, const struct syndef_flow *flow,
+				       u32 minute)
 {
 	return flow->v6 ? hash6(key, flow, minute) : hash4(key, flow, minute);
 }
 
-static u32 assemble(u32 isn, u32 first, u32 second, unsigned int index, u32 minute)
+static u32 cookie_sum(u32 isn, u32 first, u32 second, unsigned int index, u32 minute)
 {
 	return isn + first + (minute << MINUTE_SHIFT | ((second + index) & HASH_MASK));
 }
@@ -49,8 +49,8 @@ static u32 assemble(u32 isn, u32 first, u32 second, unsigned int index, u32 minu
 static noinline u32 make6(const struct syndef_keys *keys, const struct syndef_flow *flow, u32 isn,
 			  unsigned int index, u32 minute)
 {
-	return assemble(isn, hash6(&keys->key[0], flow, 0), hash6(&keys->key[1], flow, minute),
-			index, minute);
+	return cookie_sum(isn, hash6(&keys->key[0], flow, 0), hash6(&keys->key[1], flow, minute),
+			  index, minute);
 }
 
 u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow *flow,
@@ -58,14 +58,14 @@ u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow 
 {
 	if (flow->v6)
 		return make6(keys, flow, isn, index, minute);
-	return assemble(isn, hash4(&keys->key[0], flow, 0), hash4(&keys->key[1], flow, minute),
-			index, minute);
+	return cookie_sum(isn, hash4(&keys->key[0], flow, 0), hash4(&keys->key[1], flow, minute),
+			  index, minute);
 }
 
 static noinline u16 decode_mss(const struct syndef_keys *keys, const struct syndef_flow *flow,
 			       u32 word, u32 minute)
 {
-	u32 index = (word - hash(&keys->key[1], flow, minute)) & HASH_MASK;
+	u32 index = (word - cookie_hash(&keys->key[1], flow, minute)) & HASH_MASK;
 
 	return index < SYNDEF_COOKIE_SIZES ? syndef_cookie_mss(flow->v6, index) : 0;
 }
@@ -74,7 +74,7 @@ static noinline u16 decode_mss(const struct syndef_keys *keys, const struct synd
 u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_packet *ack,
 			u32 minute)
 {
-	u32 word = ack->ack - ack->seq - hash(&keys->key[0], &ack->flow, 0);
+	u32 word = ack->ack - ack->seq - cookie_hash(&keys->key[0], &ack->flow, 0);
 	u8 age = minute - (word >> MINUTE_SHIFT);
 
 	return age < MINUTES_VALID ? decode_mss(keys, &ack->flow, word, minute - age) : 0;

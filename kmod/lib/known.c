@@ -1,26 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A reader that races with a replacement can pair one client's id with
- * another's passes, and of two racing writers one can lose its entry. Both
+ * another's credits, and of two racing writers one can lose its entry. Both
  * clients have given proof, so at worst one is challenged once more.
  */
 #include "lib/known.h"
 
-/* A forged address is written to only until its passes are spent. */
-enum syndef_standing syndef_client_take(struct syndef_client *client, bool spend)
+/* A forged address is written to only until its credits are spent. */
+void syndef_client_spend(struct syndef_client *client)
 {
 	u32 state;
 
 	do {
 		state = READ_ONCE(client->state);
-		if (!(state & SYNDEF_CLIENT_PASSES))
-			return SYNDEF_SPENT;
-	} while (spend && cmpxchg(&client->state, state, state - 1) != state);
-	return SYNDEF_TRUSTED;
+	} while (state & SYNDEF_CLIENT_CREDITS &&
+		 cmpxchg(&client->state, state, state - 1) != state);
 }
 
 /* Dead entries go first, then those with the weaker proof, then the oldest. */
-static u64 worth(const struct syndef_client *client, u32 now)
+static u64 client_rank(const struct syndef_client *client, u32 now)
 {
 	if (!syndef_client_live(client, now))
 		return 0;
@@ -28,15 +26,15 @@ static u64 worth(const struct syndef_client *client, u32 now)
 	       READ_ONCE(client->expires);
 }
 
-static void insert(struct syndef_known *known, u64 id, u32 now, u32 expires, u32 state)
+static void client_insert(struct syndef_known *known, u64 id, u32 now, u32 expires, u32 state)
 {
 	struct syndef_client *set = syndef_known_set(known, id), *victim = set;
 	int i;
 
 	for (i = 1; i < SYNDEF_KNOWN_WAYS; i++)
-		if (worth(&set[i], now) < worth(victim, now))
+		if (client_rank(&set[i], now) < client_rank(victim, now))
 			victim = &set[i];
-	if (worth(victim, now) > U32_MAX && !(state & SYNDEF_CLIENT_HANDSHAKE))
+	if (client_rank(victim, now) > U32_MAX && !(state & SYNDEF_CLIENT_HANDSHAKE))
 		return;
 	/* The id comes first, or a dead client would live for an instant. */
 	xchg(&victim->id, id);
@@ -45,27 +43,28 @@ static void insert(struct syndef_known *known, u64 id, u32 now, u32 expires, u32
 }
 
 /*
- * A handshake earns one pass back, and any proof all of them once a second.
- * So whoever forges a busy client's address gains no more than that client
- * uses. A probe earns no single pass: the client answers the forger's too.
+ * A client's first proof in each second restores all of its credits, and each
+ * further handshake restores one. Whoever forges a busy client's address thus
+ * gains no more than that client uses. Further probes restore none, because
+ * the client also answers the probes that the forger's SYNs draw.
  */
 void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof proof,
-			u32 now, u32 ttl, u32 passes)
+			u32 now, u32 ttl, u32 credits)
 {
 	u32 strength = proof == SYNDEF_PROOF_HANDSHAKE ? SYNDEF_CLIENT_HANDSHAKE : 0;
 	struct syndef_client *client = syndef_known_find(known, id, now);
 	u32 old, state;
 
 	if (!client) {
-		insert(known, id, now, now + ttl, strength | passes);
+		client_insert(known, id, now, now + ttl, strength | credits);
 		return;
 	}
 	old = READ_ONCE(client->state);
 	if (now + ttl > READ_ONCE(client->expires))
 		WRITE_ONCE(client->expires, now + ttl);
 	else
-		passes = min(passes, (old & SYNDEF_CLIENT_PASSES) + !!strength);
-	state = (old & SYNDEF_CLIENT_HANDSHAKE) | strength | passes;
+		credits = min(credits, (old & SYNDEF_CLIENT_CREDITS) + !!strength);
+	state = (old & SYNDEF_CLIENT_HANDSHAKE) | strength | credits;
 	if (state != old)
 		WRITE_ONCE(client->state, state);
 }

@@ -18,19 +18,13 @@ struct syndef_client {
 	u32 state;		/* SYNDEF_CLIENT_* */
 };
 
-#define SYNDEF_CLIENT_PASSES	0xffff
+#define SYNDEF_CLIENT_CREDITS	0xffff
 #define SYNDEF_CLIENT_HANDSHAKE	0x10000
 
 struct syndef_known {
 	struct syndef_client *clients;
 	u64 key;
 	u32 sets;
-};
-
-enum syndef_standing {
-	SYNDEF_STRANGER,
-	SYNDEF_SPENT,		/* known, but with no passes left */
-	SYNDEF_TRUSTED,
 };
 
 /* An IPv6 client is its /64. IPv4 takes a /64 from the multicast range. */
@@ -56,6 +50,12 @@ static inline bool syndef_client_addr(u64 id, union syndef_addr *addr)
 static inline bool syndef_client_live(const struct syndef_client *client, u32 now)
 {
 	return READ_ONCE(client->expires) > now;
+}
+
+/* How many more SYNs it may send before it has to give proof again. */
+static inline u32 syndef_client_credits(const struct syndef_client *client)
+{
+	return READ_ONCE(client->state) & SYNDEF_CLIENT_CREDITS;
 }
 
 static inline const char *syndef_client_proof(const struct syndef_client *client)
@@ -86,18 +86,9 @@ static inline struct syndef_client *syndef_known_find(const struct syndef_known 
 	return NULL;
 }
 
-enum syndef_standing syndef_client_take(struct syndef_client *client, bool spend);
-
-static inline enum syndef_standing syndef_known_take(struct syndef_known *known, u64 id, u32 now,
-						     bool spend)
-{
-	struct syndef_client *client = syndef_known_find(known, id, now);
-
-	return client ? syndef_client_take(client, spend) : SYNDEF_STRANGER;
-}
-
+void syndef_client_spend(struct syndef_client *client);
 void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof proof,
-			u32 now, u32 ttl, u32 passes);
+			u32 now, u32 ttl, u32 credits);
 bool syndef_known_forget(struct syndef_known *known, u64 id, u32 now);
 void syndef_known_flush(struct syndef_known *known);
 bool syndef_known_copy(const struct syndef_known *known, u32 slot, u32 now,

@@ -7,7 +7,7 @@
 
 enum syndef_tally {
 	SYNDEF_SYNS,
-	SYNDEF_DONE,	/* completed handshakes */
+	SYNDEF_HANDSHAKES,
 	SYNDEF_STRAYS,
 	SYNDEF_TALLIES
 };
@@ -83,17 +83,18 @@ static inline void syndef_meter_read(const struct syndef_meter *meter, struct sy
 
 /*
  * Honest load leaves some SYNs unfinished too, through loss and handshakes
- * in flight, and more as it grows. So four handshakes excuse five SYNs.
+ * in flight, and more as it grows. So only the SYNs beyond 1.25 times the
+ * completed handshakes count as unfinished.
  */
 static inline u64 syndef_load_unfinished(const struct syndef_load *load)
 {
-	u64 excused = load->n[SYNDEF_DONE] + load->n[SYNDEF_DONE] / 4;
+	u64 expected = load->n[SYNDEF_HANDSHAKES] + load->n[SYNDEF_HANDSHAKES] / 4;
 
-	return load->n[SYNDEF_SYNS] > excused ? load->n[SYNDEF_SYNS] - excused : 0;
+	return load->n[SYNDEF_SYNS] > expected ? load->n[SYNDEF_SYNS] - expected : 0;
 }
 
-/* Judge @load against @times / @parts of the limits. */
-static inline enum syndef_cause syndef_load_judge(const struct syndef_load *load,
+/* Compare @load with @times / @parts of the limits. */
+static inline enum syndef_cause syndef_load_check(const struct syndef_load *load,
 						  const struct syndef_limits *limits,
 						  u32 times, u32 parts)
 {
@@ -105,7 +106,7 @@ static inline enum syndef_cause syndef_load_judge(const struct syndef_load *load
 		return SYNDEF_CAUSE_RATE;
 	/* A connection often leaves a late FIN or RST behind. */
 	if (strays &&
-	    load->n[SYNDEF_STRAYS] * parts > strays * times + load->n[SYNDEF_DONE] * parts)
+	    load->n[SYNDEF_STRAYS] * parts > strays * times + load->n[SYNDEF_HANDSHAKES] * parts)
 		return SYNDEF_CAUSE_STRAYS;
 	return SYNDEF_CAUSE_NONE;
 }

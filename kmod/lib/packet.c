@@ -2,8 +2,8 @@
 #include "lib/hash.h"
 #include "lib/packet.h"
 
-#define IP6_MORE	0x0001
-#define IP6_OFFSET	0xfff8
+#define IP6_FRAG_MORE	0x0001
+#define IP6_FRAG_OFFSET	0xfff8
 #define IP6_EXT_UNIT	8
 
 enum {
@@ -66,11 +66,11 @@ static enum syndef_kind parse_ip6(struct syndef_packet *pkt, const u8 *ip, u32 a
 			pkt->thoff += ext[1] * IP6_EXT_UNIT;
 		pkt->thoff += IP6_EXT_UNIT;
 		pkt->proto = ext[0];
-		if (frag & (IP6_MORE | IP6_OFFSET)) {
+		if (frag & (IP6_FRAG_MORE | IP6_FRAG_OFFSET)) {
 			pkt->fragment = true;
 			pkt->datagram = get_unaligned_be32(ext + 4);
 		}
-		if (frag & IP6_OFFSET)
+		if (frag & IP6_FRAG_OFFSET)
 			return SYNDEF_KIND_TAIL;
 	}
 	return SYNDEF_KIND_OTHER;

@@ -109,6 +109,12 @@ static inline u64 syndef_flow_addresses4(const struct syndef_flow *flow)
 	return (__force u64)flow->daddr.word[3] << 32 | (__force u32)flow->saddr.word[3];
 }
 
+/* A cheap keyed hash of an address and a port. Use its top bits. @key is three odd numbers. */
+static inline u64 syndef_addr_hash(const union syndef_addr *addr, u32 port, const u64 *key)
+{
+	return addr->half[0] * key[0] + addr->half[1] * key[1] + port * key[2];
+}
+
 static inline u32 syndef_ip_len(bool v6)
 {
 	return SYNDEF_IP4_LEN + v6 * (SYNDEF_IP6_LEN - SYNDEF_IP4_LEN);
@@ -128,7 +134,7 @@ static inline bool syndef_packet_is_syn(const struct syndef_packet *pkt)
  * The idle path's whole parser: is a TCP header in the usual place, whole and
  * at hand? Anything else needs the full one.
  */
-static __always_inline bool syndef_packet_glance(bool v6, const u8 *ip, u32 at_hand)
+static __always_inline bool syndef_packet_is_plain(bool v6, const u8 *ip, u32 at_hand)
 {
 	u32 thoff = syndef_ip_len(v6), words;
 
@@ -194,11 +200,11 @@ static inline enum syndef_kind syndef_packet_check_flags(const struct syndef_pac
 	return SYNDEF_KIND_TCP;
 }
 
-/* syndef_packet_parse() for a packet that a glance suffices for. Return false for others. */
+/* syndef_packet_parse() for a plain packet. Return false for others. */
 static __always_inline bool syndef_packet_parse_plain(struct syndef_packet *pkt, bool v6,
 						      const u8 *ip, u32 at_hand, u32 len)
 {
-	if (unlikely(!syndef_packet_glance(v6, ip, at_hand)))
+	if (unlikely(!syndef_packet_is_plain(v6, ip, at_hand)))
 		return false;
 	pkt->len = len;
 	syndef_packet_take_ip(pkt, v6, ip);

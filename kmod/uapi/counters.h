@@ -67,7 +67,7 @@
 	X(attacks, "Attacks that have started")					\
 	X(handshakes, "Handshakes completed, challenged or not")		\
 	X(clients_verified, "Answers to a challenge that proved a client's address") \
-	X(known_spent, "SYNs challenged because their known address had no passes left") \
+	X(known_spent, "SYNs challenged because their known address had no credits left") \
 	X(syn_unusual, "SYNs in a flood with data, IP options or extension headers")
 
 #define SYNDEF_COUNTERS(X)							\

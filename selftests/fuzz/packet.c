@@ -8,7 +8,7 @@
 static void try(const u8 *data, u32 at_hand, u32 len, bool v6, enum syndef_kind whole)
 {
 	u8 *ip = memcpy(malloc(at_hand ?: 1), data, at_hand);
-	bool glanced = syndef_packet_glance(v6, ip, at_hand);
+	bool plain = syndef_packet_is_plain(v6, ip, at_hand);
 	char text[SYNDEF_LAYOUT_TEXT];
 	struct syndef_packet pkt = {}, quick = {};
 	enum syndef_kind kind = syndef_packet_parse(&pkt, v6, ip, at_hand, len);
@@ -25,14 +25,14 @@ static void try(const u8 *data, u32 at_hand, u32 len, bool v6, enum syndef_kind 
 	}
 	if (kind == SYNDEF_KIND_TCP) {
 		assert(pkt.thoff + pkt.thlen <= at_hand &&
-		       (!glanced || pkt.thoff == syndef_ip_len(v6)));
+		       (!plain || pkt.thoff == syndef_ip_len(v6)));
 		syndef_options_parse(&opt, ip + pkt.thoff, pkt.thlen);
 		parse_any(&slow, ip + pkt.thoff, pkt.thlen);
 		assert(!memcmp(&opt, &slow, offsetof(struct syndef_options, has) + 1));
 		syndef_layout_format(text, opt.layout);
 		assert(opt.wscale <= 14);
 	} else {
-		assert(!glanced || ip[syndef_ip_len(v6) + 13] & SYNDEF_SYN);
+		assert(!plain || ip[syndef_ip_len(v6) + 13] & SYNDEF_SYN);
 	}
 	free(ip);
 }

@@ -5,16 +5,9 @@
 #include "../../kmod/lib/cookie.c"
 #include "support.h"
 
-/* Any keyed hash will do for IPv6. */
 u64 siphash(const void *data, size_t len, const siphash_key_t *key)
 {
-	u64 state = key->key[0];
-
-	while (len--) {
-		state = (state + ((const u8 *)data)[len]) * 0x9e3779b97f4a7c15ULL;
-		state ^= state >> 29 ^ key->key[1];
-	}
-	return state;
+	return any_keyed_hash(data, len, key);
 }
 
 TEST(a_cookie_is_good_for_two_minutes_and_one_flow)

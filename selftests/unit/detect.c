@@ -41,9 +41,9 @@ TEST(a_flood_puts_some_cpu_over_its_share)
 		for (int cpu = 0; cpu < CPUS; cpu++) {
 			for (int i = 0; i < SYNDEF_TALLIES; i++)
 				sum.n[i] += one.n[i] = random_below(i ? 400 : 1000);
-			noticed |= syndef_load_judge(&one, &limits, 1, CPUS);
+			noticed |= syndef_load_check(&one, &limits, 1, CPUS);
 		}
-		ASSERT_TRUE(noticed || !syndef_load_judge(&sum, &limits, 1, 1));
+		ASSERT_TRUE(noticed || !syndef_load_check(&sum, &limits, 1, 1));
 	}
 }
 
@@ -54,9 +54,9 @@ TEST(honest_load_is_never_a_flood)
 	for (u64 syns = 10; syns < 1000000000; syns *= 3) {
 		struct syndef_load load = { { syns, syns - syns / 6 } };
 
-		ASSERT_EQ(SYNDEF_CAUSE_NONE, syndef_load_judge(&load, &limits, 1, 1));
+		ASSERT_EQ(SYNDEF_CAUSE_NONE, syndef_load_check(&load, &limits, 1, 1));
 		load.n[SYNDEF_SYNS] += syns / 10 + 1001;
-		ASSERT_EQ(SYNDEF_CAUSE_IMBALANCE, syndef_load_judge(&load, &limits, 1, 1));
+		ASSERT_EQ(SYNDEF_CAUSE_IMBALANCE, syndef_load_check(&load, &limits, 1, 1));
 	}
 }
 
@@ -64,8 +64,8 @@ TEST(zero_turns_a_test_off)
 {
 	const struct syndef_load load = { { 1000000, 0, 1000000 } };
 
-	ASSERT_EQ(SYNDEF_CAUSE_NONE, syndef_load_judge(&load, &(struct syndef_limits){}, 1, 1));
-	ASSERT_EQ(SYNDEF_CAUSE_RATE, syndef_load_judge(&load, &(struct syndef_limits){ 5 }, 1, 1));
+	ASSERT_EQ(SYNDEF_CAUSE_NONE, syndef_load_check(&load, &(struct syndef_limits){}, 1, 1));
+	ASSERT_EQ(SYNDEF_CAUSE_RATE, syndef_load_check(&load, &(struct syndef_limits){ 5 }, 1, 1));
 }
 
 TEST_HARNESS_MAIN

@@ -10,21 +10,22 @@
 
 TEST(agrees_with_a_naive_table_while_there_is_room)
 {
-	struct { u32 expires, passes; } model[SYNDEF_KNOWN_WAYS] = {};
+	struct { u32 expires, credits; } model[SYNDEF_KNOWN_WAYS] = {};
 	struct syndef_client clients[SYNDEF_KNOWN_WAYS] = {};
 	struct syndef_known known = { clients, 1, 1 };
 	u32 now = 100;
 
 	for (int round = 0; round < 500000; round++) {
 		u64 id = random_below(SYNDEF_KNOWN_WAYS);
+		struct syndef_client *client;
 		bool live = model[id].expires > now;
 
 		switch (random_below(12)) {
 		case 0:
 		case 1:
 			syndef_known_prove(&known, id, round % 2, now, 5, 3);
-			model[id].passes = model[id].expires == now + 5 ?
-					   min(model[id].passes + round % 2, 3U) : 3;
+			model[id].credits = model[id].expires == now + 5 ?
+					   min(model[id].credits + round % 2, 3U) : 3;
 			model[id].expires = now + 5;
 			break;
 		case 2:
@@ -35,10 +36,13 @@ TEST(agrees_with_a_naive_table_while_there_is_room)
 			model[id].expires = 0;
 			break;
 		default:
-			ASSERT_EQ(!live ? SYNDEF_STRANGER :
-				  model[id].passes ? SYNDEF_TRUSTED : SYNDEF_SPENT,
-				  syndef_known_take(&known, id, now, true));
-			model[id].passes -= live && model[id].passes;
+			client = syndef_known_find(&known, id, now);
+			ASSERT_EQ(live, !!client);
+			if (!live)
+				break;
+			ASSERT_EQ(model[id].credits, syndef_client_credits(client));
+			syndef_client_spend(client);
+			model[id].credits -= !!model[id].credits;
 		}
 	}
 }

@@ -43,7 +43,7 @@ TEST(built_segments_parse_back)
 		u32 len = random_segment(buf, &flow, &seg), sum;
 
 		ASSERT_EQ(SYNDEF_KIND_TCP, syndef_packet_parse(&pkt, flow.v6, buf, len, len));
-		ASSERT_TRUE(syndef_packet_glance(flow.v6, buf, len));
+		ASSERT_TRUE(syndef_packet_is_plain(flow.v6, buf, len));
 		ASSERT_EQ(0, memcmp(&pkt.flow, &flow, offsetof(struct syndef_flow, v6)));
 		ASSERT_TRUE(pkt.seq == seg.seq && pkt.ack == seg.ack && pkt.flags == seg.flags &&
 			    pkt.window == seg.window && pkt.ttl == seg.ttl);
@@ -77,7 +77,7 @@ TEST(no_prefix_passes_for_a_segment)
 			ASSERT_EQ(cut < syndef_ip_len(flow.v6) ? SYNDEF_KIND_MALFORMED :
 								 SYNDEF_KIND_SHORT,
 				  syndef_packet_parse(&pkt, flow.v6, part, cut, len));
-			ASSERT_FALSE(syndef_packet_glance(flow.v6, part, cut));
+			ASSERT_FALSE(syndef_packet_is_plain(flow.v6, part, cut));
 			free(part);
 		}
 	}

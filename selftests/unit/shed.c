@@ -2,92 +2,114 @@
 /* Learning signatures, and the filter that recognises retransmissions. */
 #include <kselftest_harness.h>
 
-#include "lib/retry.h"
-#include "../../kmod/lib/shed.c"
 #include "support.h"
 
-#define LINES_A_MIB	(1024 * 1024 / sizeof(struct syndef_retry_line))
+#include "lib/bloom.c"
+#include "lib/signature.c"
+
+#define LINES_A_MIB	(1024 * 1024 / sizeof(struct syndef_bloom_line))
 
 static const struct syndef_packet flood = { .len = 40, .ttl = 240 };
 static const struct syndef_packet honest = { .len = 60, .ttl = 60, .window = 64240 };
 
-static void teach(struct syndef_lessons *lessons, struct syndef_shed *shed,
+static void teach(struct syndef_candidates *candidates, struct syndef_signatures *shed,
 		  const struct syndef_packet *pkt, u32 syns)
 {
 	struct syndef_signature sample = syndef_signature_of(pkt, 0);
 
 	for (; syns; syns -= 50)
-		syndef_lessons_sample(lessons, &sample, 50);
-	syndef_lessons_publish(lessons, shed);
+		syndef_candidates_sample(candidates, &sample, 50);
+	syndef_candidates_publish(candidates, shed);
 }
 
 TEST(only_what_does_not_finish_is_shed)
 {
-	struct syndef_lessons lessons = { .finished = 5000 };
-	struct syndef_shed shed = {};
+	struct syndef_candidates candidates = { .finished = 5000 };
+	struct syndef_signatures shed = {};
 
-	teach(&lessons, &shed, &honest, 10000);
-	teach(&lessons, &shed, &flood, 70000);
-	ASSERT_FALSE(syndef_shed_match(&shed, &flood, 0));
-	teach(&lessons, &shed, &flood, 20000);
-	ASSERT_TRUE(syndef_shed_match(&shed, &flood, 0));
-	ASSERT_FALSE(syndef_shed_match(&shed, &flood, 3));
-	ASSERT_FALSE(syndef_shed_match(&shed, &honest, 0));
+	teach(&candidates, &shed, &honest, 10000);
+	teach(&candidates, &shed, &flood, 70000);
+	ASSERT_FALSE(syndef_signatures_match(&shed, &flood, 0));
+	teach(&candidates, &shed, &flood, 20000);
+	ASSERT_TRUE(syndef_signatures_match(&shed, &flood, 0));
+	ASSERT_FALSE(syndef_signatures_match(&shed, &flood, 3));
+	ASSERT_FALSE(syndef_signatures_match(&shed, &honest, 0));
 
-	/* Handshakes come in after all: the lesson was wrong. */
-	lessons.finished = 12000;
-	syndef_lessons_publish(&lessons, &shed);
-	ASSERT_FALSE(syndef_shed_match(&shed, &flood, 0));
+	/* Handshakes come in after all: the candidate was wrong. */
+	candidates.finished = 12000;
+	syndef_candidates_publish(&candidates, &shed);
+	ASSERT_FALSE(syndef_signatures_match(&shed, &flood, 0));
 }
 
 TEST(noise_teaches_nothing_and_hides_nothing)
 {
-	struct syndef_lessons lessons = {};
-	struct syndef_shed shed = {};
+	struct syndef_candidates candidates = {};
+	struct syndef_signatures shed = {};
 
 	for (int round = 0; round < 20000; round++) {
 		struct syndef_packet noise = { .len = 100 + random_below(1000), .ttl = 50 };
 
-		teach(&lessons, &shed, round > 10000 && round % 2 ? &flood : &noise, 50);
-		ASSERT_FALSE(syndef_shed_match(&shed, &noise, 0));
+		teach(&candidates, &shed, round > 10000 && round % 2 ? &flood : &noise, 50);
+		ASSERT_FALSE(syndef_signatures_match(&shed, &noise, 0));
 	}
-	ASSERT_TRUE(syndef_shed_match(&shed, &flood, 0));
+	ASSERT_TRUE(syndef_signatures_match(&shed, &flood, 0));
 }
 
-TEST(a_syn_is_recognised_from_one_second_to_three)
+TEST(a_syn_is_recognised_from_one_second_to_fifteen)
 {
-	u64 seen[64] = {}, step = 100;
-	struct syndef_retry_line line = {};
-
-	/* With one bit each there are no false matches, and a list of times is exact. */
 	for (int round = 0; round < 200000; round++) {
-		int who = random_below(64), lag = random_below(16) ? 0 : random_below(10);
+		u64 first = 100000 + random_below(100000), gap = 900 + random_below(15100);
+		u64 bits = syndef_bloom_bits(random_u64() | 1ULL << 63) & ~1ULL;
+		u32 step = first / SYNDEF_BLOOM_STEP_MS, last = (first + gap) / SYNDEF_BLOOM_STEP_MS;
+		struct syndef_bloom_line line = {};
 
-		ASSERT_EQ(!!(seen[who] << lag & 0x7c),
-			  syndef_retry_test(&line, BIT_ULL(who), step + lag));
-		for (int i = 0; i < 64; i++)
-			seen[i] <<= lag;
-		step += lag;
-		seen[who] |= 1;
-		bool seen = syndef_retry_test(&line, BIT_ULL(who), step);
+		syndef_bloom_add(&line, bits, step, false);
+		ASSERT_FALSE(syndef_bloom_test(&line, bits, step));
+		/* Other SYNs move the line on. */
+		for (; step <= last; step += 1 + random_below(20))
+			syndef_bloom_add(&line, 1, step, false);
+		ASSERT_TRUE(syndef_bloom_test(&line, bits, last));
+		ASSERT_FALSE(syndef_bloom_test(&line, ~bits, last));
+		ASSERT_FALSE(syndef_bloom_test(&line, bits, last + 2 * SYNDEF_BLOOM_EPOCH));
+	}
+}
 
-		ASSERT_EQ(seen, syndef_retry_add(&line, BIT_ULL(who), step));
+TEST(overload_forgets_no_syn_within_three_seconds)
+{
+	struct syndef_bloom_line line = {};
+	u64 recent[SYNDEF_BLOOM_RING] = {};
+
+	for (u32 step = 100; step < 10000; step++) {
+		for (u32 n = random_below(20); n--;)
+			syndef_bloom_add(&line, syndef_bloom_bits(random_u64()), step, false);
+		recent[step % SYNDEF_BLOOM_RING] = syndef_bloom_bits(random_u64());
+		syndef_bloom_add(&line, recent[step % SYNDEF_BLOOM_RING], step, false);
+		for (u32 age = 1; age <= 3200 / SYNDEF_BLOOM_STEP_MS; age++)
+			ASSERT_TRUE(syndef_bloom_test(&line, recent[(step - age) % SYNDEF_BLOOM_RING],
+						      step));
 	}
 }
 
 /* The share of new SYNs that pass for retransmissions, at a rate for each MiB. */
 static double mistaken(u32 rate)
 {
-	struct syndef_retry_line *lines = calloc(LINES_A_MIB, sizeof(*lines));
-	u32 wrong = 0, each = rate / SYNDEF_RETRY_HZ;
+	struct syndef_bloom_line *lines = calloc(LINES_A_MIB, sizeof(*lines));
+	u32 wrong = 0, each = rate / 1000 * SYNDEF_BLOOM_STEP_MS;
+	struct syndef_packet syn = {};
+	u64 key[SYNDEF_BLOOM_KEYS];
 
-	for (u64 step = 10; step < 10 + SYNDEF_RETRY_AGES; step++) {
+	for (size_t i = 0; i < ARRAY_SIZE(key); i++)
+		key[i] = random_u64() | 1;
+	for (u32 step = 100; step < 100 + 2 * SYNDEF_BLOOM_EPOCH; step++) {
 		wrong = 0;
-		for (u32 n = 0; n < each; n++) {
-			u64 hash = random_u64();
-			struct syndef_retry_line *line = &lines[(u32)hash % LINES_A_MIB];
+		/* Sources that only count up are the hardest for a cheap hash. */
+		for (u32 n = 0; n < each; n++, syn.flow.saddr.word[3]++) {
+			u64 hash = syndef_bloom_hash(&syn, key), bits = syndef_bloom_bits(hash);
+			struct syndef_bloom_line *line = &lines[(u64)(u32)hash * LINES_A_MIB >> 32];
+			bool repeated = syndef_bloom_test(line, bits, step);
 
-			wrong += syndef_retry_add(line, syndef_retry_bits(hash), step);
+			syndef_bloom_add(line, bits, step, repeated);
+			wrong += repeated;
 		}
 	}
 	free(lines);
@@ -98,7 +120,7 @@ static double mistaken(u32 rate)
 TEST(overload_is_gradual)
 {
 	static const struct { u32 rate; double percent; } limits[] = {
-		{ 25000, 0.1 }, { 100000, 1.2 }, { 250000, 15 }, { 500000, 65 },
+		{ 25000, 0.25 }, { 50000, 1.2 }, { 100000, 5 }, { 250000, 40 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The netlink commands, and the helpers that they share. */
+#ifndef _SYNDEF_GENL_H
+#define _SYNDEF_GENL_H
+
+#include <net/genetlink.h>
+
+#include "net.h"
+
+extern struct genl_family syndef_family;
+
+static inline struct syndef_net *syndef_nl_net(struct genl_info *info)
+{
+	return syndef_net(genl_info_net(info));
+}
+
+int syndef_nl_get_addr(struct genl_info *info, int type, union syndef_addr *addr, bool *v6);
+int syndef_nl_put_addr(struct sk_buff *msg, int type, const union syndef_addr *addr, bool v6);
+struct sk_buff *syndef_nl_reply_new(struct genl_info *info, size_t size);
+int syndef_nl_reply_send(struct genl_info *info, struct sk_buff *msg, bool failed);
+void *syndef_nl_row_new(struct sk_buff *msg, struct netlink_callback *cb, u8 cmd);
+int syndef_nl_row_end(struct sk_buff *msg, void *row, bool failed);
+
+int syndef_nl_known_add(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_known_del(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_known_flush(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_known_dump(struct sk_buff *msg, struct netlink_callback *cb);
+int syndef_nl_sample_dump(struct sk_buff *msg, struct netlink_callback *cb);
+int syndef_nl_explain(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_policy_load(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_policy_get(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_policy_hits(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_policy_flush(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_listener_dump(struct sk_buff *msg, struct netlink_callback *cb);
+int syndef_nl_gateway_set(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_gateway_del(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_gateway_dump(struct sk_buff *msg, struct netlink_callback *cb);
+
+#endif /* _SYNDEF_GENL_H */

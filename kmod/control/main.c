@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of the module and of its namespaces, and its parameters. */
+#include <linux/module.h>
+
+#include "host/conntrack.h"
+#include "host/secrets.h"
+
+#include "netlink.h"
+#include "proc.h"
+#include "secrets_file.h"
+#include "sysctl.h"
+#include "worker.h"
+
+struct syndef_sizes syndef_sizes = {
+	.known_size	= SZ_64K,
+	.gateway_flows	= SZ_1M,
+	.sample_period	= 61,	/* prime, so as not to beat with a flood's cycle */
+};
+
+struct size_param {
+	unsigned int *value;
+	unsigned int min, max;
+};
+
+static int size_set(const char *text, const struct kernel_param *kp)
+{
+	const struct size_param *param = kp->arg;
+	unsigned int value;
+
+	if (kstrtouint(text, 10, &value) || value < param->min || value > param->max) {
+		pr_err("%s must be a number from %u to %u\n", kp->name, param->min, param->max);
+		return -EINVAL;
+	}
+	*param->value = value;
+	return 0;
+}
+
+static int size_get(char *text, const struct kernel_param *kp)
+{
+	return sysfs_emit(text, "%u\n", *((const struct size_param *)kp->arg)->value);
+}
+
+static const struct kernel_param_ops size_ops = { .set = size_set, .get = size_get };
+
+#define SIZE_PARAM(name, min, max, help)					\
+	static struct size_param name##_param = { &syndef_sizes.name, min, max }; \
+	module_param_cb(name, &size_ops, &name##_param, 0444);			\
+	MODULE_PARM_DESC(name, help)
+
+SIZE_PARAM(known_size, SYNDEF_KNOWN_WAYS, SZ_16M, "Known clients in each namespace");
+SIZE_PARAM(retry_kib, 0, SZ_64K,
+	   "KiB for each CPU for recognising retransmitted SYNs; 0 goes by the machine");
+SIZE_PARAM(gateway_flows, SYNDEF_FLOW_WAYS, SZ_64M, "Flows that a gateway can admit");
+SIZE_PARAM(sample_period, 1, SZ_64K, "Sample one flood SYN in this many");
+
+static int __net_init net_init(struct net *net)
+{
+	struct syndef_net *sn = syndef_net(net);
+	struct syndef_settings *settings = kmalloc(sizeof(*settings), GFP_KERNEL_ACCOUNT);
+	int err;
+
+	if (!settings)
+		return -ENOMEM;
+	syndef_settings_init(settings);
+	RCU_INIT_POINTER(sn->dp.settings, settings);
+	sn->dp.net = net;
+	mutex_init(&sn->lock);
+	syndef_worker_init(sn);
+	syndef_hooks_init(&sn->dp, &sn->prerouting, &sn->local_in);
+	err = syndef_proc_init(net);
+	if (err)
+		goto err_proc;
+	err = syndef_sysctl_init(sn);
+	if (err)
+		goto err_sysctl;
+	return 0;
+
+err_sysctl:
+	syndef_proc_exit(net);
+err_proc:
+	kfree(settings);
+	return err;
+}
+
+static void __net_exit net_pre_exit(struct net *net)
+{
+	struct syndef_net *sn = syndef_net(net);
+
+	syndef_sysctl_exit(sn);
+	syndef_proc_exit(net);
+	mutex_lock(&sn->lock);
+	sn->dying = true;
+	syndef_hooks_set(net, &sn->prerouting, false);
+	syndef_hooks_set(net, &sn->local_in, false);
+	mutex_unlock(&sn->lock);
+	cancel_work_sync(&sn->route_work);
+}
+
+/* A grace period has passed since the hooks went. */
+static void __net_exit net_exit(struct net *net)
+{
+	struct syndef_net *sn = syndef_net(net);
+
+	cancel_delayed_work_sync(&sn->tick);
+	syndef_policy_free(rcu_dereference_protected(sn->dp.policy, true));
+	kfree(rcu_dereference_protected(sn->dp.settings, true));
+	kvfree(sn->upload.image);
+	syndef_datapath_free(&sn->dp);
+	mutex_destroy(&sn->lock);
+}
+
+static struct pernet_operations net_ops = {
+	.init		= net_init,
+	.pre_exit	= net_pre_exit,
+	.exit		= net_exit,
+	.id		= &syndef_net_id,
+	.size		= sizeof(struct syndef_net),
+};
+
+static int __init syndef_init(void)
+{
+	int err;
+
+	BUILD_BUG_ON(SYNDEF_COOKIE_LIFE != TCP_SYNCOOKIE_VALID);
+	syndef_kernel_init();
+	err = syndef_conntrack_init();
+	if (err)
+		return err;
+	syndef_secrets_find();
+	err = register_pernet_subsys(&net_ops);
+	if (err)
+		goto err_nets;
+	err = syndef_sysctl_start() ?: syndef_netlink_init();
+	if (err)
+		goto err_start;
+	syndef_secrets_export();
+	return 0;
+
+err_start:
+	unregister_pernet_subsys(&net_ops);
+err_nets:
+	syndef_secrets_wipe();
+	syndef_conntrack_exit();
+	return err;
+}
+
+static void __exit syndef_exit(void)
+{
+	syndef_secrets_withdraw();
+	syndef_netlink_exit();
+	unregister_pernet_subsys(&net_ops);
+	/* Replaced remote servers are wiped by a callback of ours. */
+	rcu_barrier();
+	syndef_secrets_wipe();
+	syndef_conntrack_exit();
+}
+
+module_init(syndef_init);
+module_exit(syndef_exit);
+MODULE_DESCRIPTION("SYN flood defender");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(SYNDEF_VERSION);

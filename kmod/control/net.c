@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/netns/generic.h>
+#include <net/tcp.h>
+
+#include "net.h"
+
+#define TICK_BUSY	(HZ / 10)
+#define TICK_IDLE	HZ
+#define ROUTES_PAUSE	(HZ / 2)
+
+unsigned int syndef_net_id __read_mostly;
+
+struct syndef_net *syndef_net(const struct net *net)
+{
+	return net_generic(net, syndef_net_id);
+}
+
+/* A copy, which needs no lock. */
+struct syndef_settings syndef_net_settings(const struct syndef_net *sn)
+{
+	struct syndef_settings settings;
+
+	rcu_read_lock();
+	settings = *rcu_dereference(sn->dp.settings);
+	rcu_read_unlock();
+	return settings;
+}
+
+struct syndef_policy *syndef_net_policy(struct syndef_net *sn)
+{
+	return rcu_dereference_protected(sn->dp.policy, lockdep_is_held(&sn->lock));
+}
+
+void syndef_net_totals(struct syndef_net *sn, struct syndef_totals *totals)
+{
+	const struct syndef_state *state = syndef_net_state(sn);
+	int cpu;
+
+	memset(totals, 0, sizeof(*totals));
+	if (state)
+		for_each_possible_cpu(cpu)
+			syndef_totals_add(totals, per_cpu_ptr(state->counters, cpu));
+}
+
+/* A namespace takes its memory when it is first switched on, or made a gateway. */
+int syndef_net_alloc(struct syndef_net *sn)
+{
+	lockdep_assert_held(&sn->lock);
+	if (sn->ready)
+		return 0;
+	if (syndef_datapath_alloc(&sn->dp, &syndef_sizes))
+		return -ENOMEM;
+	syndef_replies_share_out(&sn->dp.state.replies, syndef_net_settings(sn).reply_limit);
+	/* Pairs with syndef_net_state(). */
+	smp_store_release(&sn->ready, true);
+	return 0;
+}
+
+/* A packet that starts an attack sets the flag itself, and then has this run again. */
+static void update_alert(struct syndef_net *sn)
+{
+	const struct syndef_policy *policy = syndef_net_policy(sn);
+	const struct syndef_state *state = &sn->dp.state;
+	bool alert = sn->local_in.registered || state->servers.count ||
+		     syndef_net_settings(sn).mode == SYNDEF_MODE_ALWAYS ||
+		     syndef_challenges_any_out(&state->challenges, jiffies) ||
+		     (policy && syndef_policy_sees_all(policy)) ||
+		     syndef_services_attacked(state->services);
+
+	if (alert != READ_ONCE(sn->dp.alert))
+		WRITE_ONCE(sn->dp.alert, alert);
+}
+
+static bool needs_local_in(const struct syndef_net *sn)
+{
+	const struct syndef_state *state = &sn->dp.state;
+	enum syndef_mode mode = syndef_net_settings(sn).mode;
+
+	return syndef_challenge_is_out(&state->challenges, SYNDEF_ACTION_COOKIE, jiffies) ||
+	       mode == SYNDEF_MODE_ALWAYS ||
+	       (mode == SYNDEF_MODE_AUTO && syndef_services_attacked(state->services));
+}
+
+/* The LOCAL_IN hook costs every local packet, so it is there only while cookies are about. */
+int syndef_net_update_local_in(struct syndef_net *sn)
+{
+	bool *checked = &sn->dp.state.challenges.cookies_checked;
+	int err;
+
+	lockdep_assert_held(&sn->lock);
+	if (*checked && !needs_local_in(sn)) {
+		WRITE_ONCE(*checked, false);
+		/* A packet that saw it set may yet send a cookie. */
+		synchronize_net();
+	}
+	err = syndef_hooks_set(sn->dp.net, &sn->local_in, *checked || needs_local_in(sn));
+	update_alert(sn);
+	if (*checked != sn->local_in.registered)
+		WRITE_ONCE(*checked, sn->local_in.registered);
+	return err;
+}
+
+static int takes_cookies(const struct sock *sk, void *unused)
+{
+	return syndef_listener_takes_cookies(sk);
+}
+
+static int switch_on(struct syndef_net *sn)
+{
+	long bucket = 0, skip = 0;
+	int err = syndef_net_alloc(sn);
+
+	if (err)
+		return err;
+	/* A gateway's cookies can arrive at any time; so can ours from before a reload. */
+	if (syndef_net_settings(sn).behind_gateway ||
+	    (!sn->prerouting.registered &&
+	     syndef_listeners_walk(sn->dp.net, &bucket, &skip, takes_cookies, NULL)))
+		syndef_challenge_sent(&sn->dp.state.challenges, SYNDEF_ACTION_COOKIE, jiffies);
+	return syndef_hooks_set(sn->dp.net, &sn->prerouting, true);
+}
+
+static void update_route_cache(struct syndef_net *sn)
+{
+	if (!sn->local_in.registered || sn->dying ||
+	    time_before(jiffies, sn->routes_at + ROUTES_PAUSE) ||
+	    syndef_route_cache_current(&sn->dp.routes, sn->dp.net))
+		return;
+	sn->routes_at = jiffies;
+	queue_work(system_unbound_wq, &sn->route_work);
+}
+
+/* Make hooks and tick agree with the settings, the attacks and the cookies that are out. */
+int syndef_net_apply(struct syndef_net *sn)
+{
+	const struct syndef_settings settings = syndef_net_settings(sn);
+	struct syndef_state *state = &sn->dp.state;
+	bool on = settings.mode != SYNDEF_MODE_OFF;
+	int err = on ? switch_on(sn) : 0;
+
+	lockdep_assert_held(&sn->lock);
+	if (err || !sn->ready)
+		return err;
+	syndef_replies_share_out(&state->replies, settings.reply_limit);
+	err = syndef_net_update_local_in(sn);
+	update_route_cache(sn);
+	if (!on && !sn->local_in.registered)
+		syndef_hooks_set(sn->dp.net, &sn->prerouting, false);
+
+	if (READ_ONCE(state->services->listed) > 1 || syndef_services_attacked(state->services))
+		queue_delayed_work(system_highpri_wq, &sn->tick, TICK_BUSY);
+	else if (sn->prerouting.registered)
+		queue_delayed_work(system_highpri_wq, &sn->tick, TICK_IDLE);
+	return err;
+}

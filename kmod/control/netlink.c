@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "genl.h"
+#include "netlink.h"
+
+/* Ticks run both before the family is registered and after it has gone. */
+static DECLARE_RWSEM(family_lock);
+static bool family_up;
+
+static bool put_event(struct sk_buff *msg, const struct syndef_event *event)
+{
+	const u64 *total = event->total.n;
+
+	return !(nla_put_string(msg, SYNDEF_A_SCOPE, syndef_scope_names[event->scope]) ||
+		 (event->scope != SYNDEF_SCOPE_NAMESPACE &&
+		  syndef_nl_put_addr(msg, SYNDEF_A_ADDRESS, &event->addr, event->v6)) ||
+		 (event->scope == SYNDEF_SCOPE_SERVICE &&
+		  nla_put_u16(msg, SYNDEF_A_PORT, ntohs(event->port))) ||
+		 nla_put_string(msg, SYNDEF_A_CAUSE, syndef_cause_names[event->cause]) ||
+		 nla_put_u64_64bit(msg, SYNDEF_A_PEAK_RATE, event->peak_rate, SYNDEF_A_PAD) ||
+		 nla_put_u64_64bit(msg, SYNDEF_A_SYNS, total[SYNDEF_SYNS], SYNDEF_A_PAD) ||
+		 nla_put_u64_64bit(msg, SYNDEF_A_STRAYS, total[SYNDEF_STRAYS], SYNDEF_A_PAD) ||
+		 nla_put_u64_64bit(msg, SYNDEF_A_VERIFIED, total[SYNDEF_HANDSHAKES],
+				   SYNDEF_A_PAD) ||
+		 nla_put_u64_64bit(msg, SYNDEF_A_AGE_MS, event->age_ms, SYNDEF_A_PAD));
+}
+
+static void send_event(struct net *net, const struct syndef_event *event)
+{
+	struct sk_buff *msg = genlmsg_new(256, GFP_KERNEL);
+	void *head;
+
+	if (!msg)
+		return;
+	head = genlmsg_put(msg, 0, 0, &syndef_family, 0,
+			   event->end ? SYNDEF_CMD_ATTACK_END : SYNDEF_CMD_ATTACK_START);
+	if (!head || !put_event(msg, event)) {
+		nlmsg_free(msg);
+		return;
+	}
+	genlmsg_end(msg, head);
+	genlmsg_multicast_netns(&syndef_family, net, msg, 0, 0, GFP_KERNEL);
+}
+
+void syndef_netlink_notify(struct net *net, const struct syndef_event *event)
+{
+	/* A dying namespace may have lost its netlink socket. */
+	if (!maybe_get_net(net))
+		return;
+	down_read(&family_lock);
+	if (family_up)
+		send_event(net, event);
+	up_read(&family_lock);
+	put_net(net);
+}
+
+#define ADDRESS		NLA_POLICY_RANGE(NLA_BINARY, 4, 16)
+
+static const struct nla_policy explain_attrs[] = {
+	[SYNDEF_A_ADDRESS]	= ADDRESS,
+	[SYNDEF_A_PORT]		= { .type = NLA_U16 },
+	[SYNDEF_A_SOURCE]	= ADDRESS,
+	[SYNDEF_A_IFINDEX]	= { .type = NLA_U32 },
+};
+
+static const struct nla_policy known_attrs[] = {
+	[SYNDEF_A_SOURCE]	= ADDRESS,
+	[SYNDEF_A_SECONDS]	= { .type = NLA_U32 },
+};
+
+static const struct nla_policy policy_attrs[] = {
+	[SYNDEF_A_SIZE]		= { .type = NLA_U32 },
+	[SYNDEF_A_OFFSET]	= { .type = NLA_U32 },
+	[SYNDEF_A_DATA]		= { .type = NLA_BINARY, .len = SYNDEF_POLICY_CHUNK },
+};
+
+static const struct nla_policy gateway_attrs[] = {
+	[SYNDEF_A_ADDRESS]	= ADDRESS,
+	[SYNDEF_A_DATA]		= { .type = NLA_BINARY,
+				    .len = SYNDEF_LISTENERS_MAX * sizeof(struct syndef_listener) },
+	[SYNDEF_A_KEYS]		= NLA_POLICY_EXACT_LEN(sizeof(struct syndef_keys)),
+	[SYNDEF_A_COOKIE_CLOCK]	= { .type = NLA_U64 },
+	[SYNDEF_A_TCP_CLOCK]	= { .type = NLA_U64 },
+};
+
+/* Root of a user namespace is not enough: policies are large, and hold programs. */
+#define OP(name, ...)	{ .cmd = SYNDEF_CMD_##name, .flags = GENL_ADMIN_PERM, __VA_ARGS__ }
+#define ATTRS(attrs)	.policy = attrs, .maxattr = ARRAY_SIZE(attrs) - 1
+
+static const struct genl_ops ops[] = {
+	OP(EXPLAIN,	 .doit = syndef_nl_explain, ATTRS(explain_attrs)),
+	OP(KNOWN_GET,	 .dumpit = syndef_nl_known_dump),
+	OP(KNOWN_ADD,	 .doit = syndef_nl_known_add, ATTRS(known_attrs)),
+	OP(KNOWN_DEL,	 .doit = syndef_nl_known_del, ATTRS(known_attrs)),
+	OP(KNOWN_FLUSH,	 .doit = syndef_nl_known_flush),
+	OP(SAMPLE_GET,	 .dumpit = syndef_nl_sample_dump),
+	OP(POLICY_LOAD,	 .doit = syndef_nl_policy_load, ATTRS(policy_attrs)),
+	OP(POLICY_GET,	 .doit = syndef_nl_policy_get, ATTRS(policy_attrs)),
+	OP(POLICY_HITS,	 .doit = syndef_nl_policy_hits, ATTRS(policy_attrs)),
+	OP(POLICY_FLUSH, .doit = syndef_nl_policy_flush),
+	OP(LISTENER_GET, .dumpit = syndef_nl_listener_dump),
+	OP(GATEWAY_SET,	 .doit = syndef_nl_gateway_set, ATTRS(gateway_attrs)),
+	OP(GATEWAY_DEL,	 .doit = syndef_nl_gateway_del, ATTRS(gateway_attrs)),
+	OP(GATEWAY_GET,	 .dumpit = syndef_nl_gateway_dump),
+};
+
+static const struct genl_multicast_group groups[] = {
+	{ .name = SYNDEF_GENL_EVENTS },
+};
+
+struct genl_family syndef_family __ro_after_init = {
+	.name		= SYNDEF_GENL_NAME,
+	.version	= SYNDEF_GENL_VERSION,
+	.module		= THIS_MODULE,
+	.netnsok	= true,
+	.parallel_ops	= true,
+	.ops		= ops,
+	.n_ops		= ARRAY_SIZE(ops),
+	.mcgrps		= groups,
+	.n_mcgrps	= ARRAY_SIZE(groups),
+};
+
+static void set_family_up(bool up)
+{
+	down_write(&family_lock);
+	family_up = up;
+	up_write(&family_lock);
+}
+
+int __init syndef_netlink_init(void)
+{
+	int err = genl_register_family(&syndef_family);
+
+	set_family_up(!err);
+	return err;
+}
+
+void syndef_netlink_exit(void)
+{
+	set_family_up(false);
+	genl_unregister_family(&syndef_family);
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/inet.h>
+
+#include "host/prune.h"
+
+#include "netlink.h"
+#include "worker.h"
+
+#define PRUNE_PAUSE	(HZ / 4)
+
+static void describe_target(char *text, size_t size, const struct syndef_event *event)
+{
+	int len;
+
+	if (event->scope == SYNDEF_SCOPE_NAMESPACE) {
+		strscpy(text, "all addresses", size);
+		return;
+	}
+	if (event->v6)
+		len = scnprintf(text, size, "[%pI6c]", &event->addr.in6);
+	else
+		len = scnprintf(text, size, "%pI4", &event->addr.word[3]);
+	if (event->scope == SYNDEF_SCOPE_SERVICE)
+		scnprintf(text + len, size - len, ":%u", ntohs(event->port));
+}
+
+static void announce_event(struct net *net, const struct syndef_event *event)
+{
+	char target[INET6_ADDRSTRLEN + sizeof("[]:65535")];
+
+	syndef_netlink_notify(net, event);
+	/* Anyone can make a user namespace, and attack it as often as they like. */
+	if (net->user_ns != &init_user_ns && !net_ratelimit())
+		return;
+	describe_target(target, sizeof(target), event);
+	if (event->end)
+		pr_info("attack ended on %s after %llu s: %llu SYNs, %llu strays, %llu handshakes, peak %llu/s (netns %u)\n",
+			target, event->age_ms / MSEC_PER_SEC, event->total.n[SYNDEF_SYNS],
+			event->total.n[SYNDEF_STRAYS], event->total.n[SYNDEF_HANDSHAKES],
+			event->peak_rate, net->ns.inum);
+	else
+		pr_notice("attack started on %s, cause %s (netns %u)\n",
+			  target, syndef_cause_names[event->cause], net->ns.inum);
+}
+
+static void review_attacks(struct syndef_net *sn)
+{
+	const struct syndef_settings settings = syndef_net_settings(sn);
+	struct syndef_services *table = sn->dp.state.services;
+	struct syndef_event event;
+	int i;
+
+	if (READ_ONCE(table->listed) == 1 && !syndef_services_attacked(table))
+		return;
+	syndef_samples_learn(&sn->dp.state.samples, table);
+	for (i = 0; i < SYNDEF_SERVICES; i++) {
+		bool news;
+
+		spin_lock_bh(&table->lock);
+		news = syndef_attack_review(table, &table->pool[i], &settings, jiffies, &event);
+		spin_unlock_bh(&table->lock);
+		if (news)
+			announce_event(sn->dp.net, &event);
+	}
+}
+
+static void prune_if_wanted(struct syndef_net *sn)
+{
+	struct syndef_state *state = &sn->dp.state;
+	bool more;
+
+	if (!READ_ONCE(state->prune_wanted) || time_before(jiffies, sn->pruned_at + PRUNE_PAUSE))
+		return;
+	more = syndef_net_settings(sn).mode >= SYNDEF_MODE_AUTO &&
+	       syndef_prune_syn_queues(sn->dp.net, &state->known);
+	sn->pruned_at = jiffies;
+	WRITE_ONCE(state->prune_wanted, more && syndef_services_attacked(state->services));
+}
+
+static void update_history(struct syndef_net *sn)
+{
+	struct syndef_history *history = &sn->history;
+	unsigned long elapsed = jiffies - history->at;
+	struct syndef_load load = {};
+	struct syndef_totals totals;
+
+	if (elapsed < HZ)
+		return;
+	syndef_net_totals(sn, &totals);
+	history->syn_rate = (totals.syn_seen - history->syns) * HZ / elapsed;
+	history->handshake_rate = (totals.n[SYNDEF_C_handshakes] - history->handshakes) * HZ / elapsed;
+	history->syns = totals.syn_seen;
+	history->handshakes = totals.n[SYNDEF_C_handshakes];
+	history->at += elapsed;
+
+	load.n[SYNDEF_SYNS] = history->syn_rate;
+	load.n[SYNDEF_HANDSHAKES] = history->handshake_rate;
+	history->peak_syn_rate = max(history->peak_syn_rate, history->syn_rate);
+	history->peak_imbalance = max(history->peak_imbalance, syndef_load_unfinished(&load));
+}
+
+static void run_tick(struct work_struct *work)
+{
+	struct syndef_net *sn = container_of(work, struct syndef_net, tick.work);
+
+	mutex_lock(&sn->lock);
+	if (!sn->dying) {
+		/* Cookies wait for this hook, so it goes ahead of the log line. */
+		syndef_net_update_local_in(sn);
+		review_attacks(sn);
+		prune_if_wanted(sn);
+		syndef_challenges_turn_key(&sn->dp.state.challenges, jiffies);
+		syndef_state_count_busy_cpus(&sn->dp.state);
+		update_history(sn);
+		/* If memory is short, probes stand in until a later tick succeeds. */
+		syndef_net_apply(sn);
+	}
+	mutex_unlock(&sn->lock);
+}
+
+/* Apart from the tick, which must not wait for the RTNL. */
+static void rebuild_route_cache(struct work_struct *work)
+{
+	struct syndef_net *sn = container_of(work, struct syndef_net, route_work);
+
+	syndef_route_cache_rebuild(&sn->dp.routes, sn->dp.net);
+}
+
+void syndef_worker_init(struct syndef_net *sn)
+{
+	INIT_DELAYED_WORK(&sn->tick, run_tick);
+	INIT_WORK(&sn->route_work, rebuild_route_cache);
+	sn->dp.worker = &sn->tick;
+}
+
+/* After a change of mode: watch the traffic afresh, and if it is off, end all attacks. */
+void syndef_worker_restart(struct syndef_net *sn)
+{
+	struct syndef_totals totals;
+
+	lockdep_assert_held(&sn->lock);
+	syndef_net_totals(sn, &totals);
+	sn->history = (struct syndef_history){
+		.since = jiffies,
+		.at = jiffies,
+		.syns = totals.syn_seen,
+		.handshakes = totals.n[SYNDEF_C_handshakes],
+	};
+	if (syndef_net_settings(sn).mode != SYNDEF_MODE_OFF || !sn->ready)
+		return;
+	WRITE_ONCE(sn->dp.state.strays.hidden, false);
+	if (syndef_services_attacked(sn->dp.state.services)) {
+		synchronize_net();
+		/* Twice, as an attack's start is always announced before its end. */
+		review_attacks(sn);
+		review_attacks(sn);
+	}
+}

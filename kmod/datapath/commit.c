@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "commit.h"
+
+/* What a flood's packets ask for. All else is out of their way. */
+#define FLOOD_UPDATES	(SYNDEF_DO_TALLY_SYN | SYNDEF_DO_TALLY_STRAY | SYNDEF_DO_SAMPLE | \
+			 SYNDEF_DO_SPEND_REPLY | SYNDEF_DO_COUNT_SHED | SYNDEF_DO_RECORD_SEGMENT)
+
+/* Return false if there is no room; a wider scope then catches it. */
+static bool start_attack(struct syndef_state *state, const struct syndef_facts *f,
+			 enum syndef_scope scope, enum syndef_cause cause,
+			 const struct syndef_load *load)
+{
+	struct syndef_service *service;
+
+	service = syndef_service_claim(state->services, &f->pkt.flow, scope, SYNDEF_CLAIM_ATTACK,
+				       f->now);
+	if (service &&
+	    syndef_attack_start(state->services, service, f->settings, cause, load, f->now)) {
+		syndef_detector_clear(&state->detector);
+		syndef_count(state->counters, SYNDEF_C_attacks);
+	}
+	return service;
+}
+
+/* A full accept queue is the application falling behind, and no sign of a flood. */
+static bool listener_overflows(struct syndef_facts *f)
+{
+	const struct syndef_listener_facts *listener = syndef_fact_listener(f);
+
+	return listener && listener->syn_queue_full && !listener->accept_queue_full;
+}
+
+/* A connection that is reset at full speed leaves a window of honest strays. */
+static u32 sample_weight(struct syndef_state *state, struct syndef_facts *f)
+{
+	struct syndef_recent *recent = this_cpu_ptr(state->recent);
+	bool again = recent->stray_hash == syndef_fact_hash(f);
+
+	recent->stray_hash = f->hash;
+	return again ? 1 : SYNDEF_STRAY_PERIOD;
+}
+
+static noinline bool detect_attack(struct syndef_state *state, struct syndef_facts *f,
+				   enum syndef_tally tally)
+{
+	u32 weight = tally == SYNDEF_STRAYS && f->sampled ? sample_weight(state, f) : 1;
+	struct syndef_reading reading;
+	enum syndef_scope scope;
+	enum syndef_cause cause;
+	struct syndef_load load;
+	bool full;
+
+	syndef_detector_add(&state->detector, f->settings, &f->pkt.flow, tally, weight, f->now,
+			    &reading);
+	if (tally == SYNDEF_HANDSHAKES)
+		return false;
+	full = syndef_reading_has_unfinished(&reading) && listener_overflows(f);
+	for (scope = 0; scope < SYNDEF_SCOPES; scope++, full = false) {
+		cause = syndef_reading_check(&reading, scope, full, &load);
+		if (cause && start_attack(state, f, scope, cause, &load))
+			return true;
+	}
+	return false;
+}
+
+/* Return true if this started an attack. */
+static __always_inline bool tally_event(struct syndef_state *state, struct syndef_facts *f,
+					enum syndef_tally tally)
+{
+	if (!f->target.attacked)
+		return detect_attack(state, f, tally);
+	syndef_attack_count(state->services, f->target.attack, tally, 1);
+	return false;
+}
+
+static noinline void take_sample(struct syndef_samples *samples, struct syndef_facts *f,
+				 const struct syndef_verdict *v)
+{
+	const struct syndef_sample sample = {
+		.saddr		= f->pkt.flow.saddr,
+		.daddr		= f->pkt.flow.daddr,
+		.signature	= syndef_signature_of(&f->pkt, syndef_fact_options(f)->layout),
+		.at		= f->now,
+		.dport		= f->pkt.flow.dport,
+		.attack		= f->target.attack->id,
+		.reason		= v->reason,
+	};
+
+	syndef_sample_add(samples, &sample);
+}
+
+static void update_budgets(struct syndef_replies *replies, const struct syndef_facts *f, u32 updates)
+{
+	u32 rate = f->settings->unproven_limit;
+	u64 now_ns = f->now * TICK_NSEC;
+
+	if (updates & SYNDEF_DO_DRAW_REPLIES)
+		syndef_replies_draw(replies, f->settings->reply_limit, f->now);
+	if (updates & SYNDEF_DO_SPEND_CREDIT)
+		syndef_client_spend(f->client);
+	if (updates & SYNDEF_DO_SPEND_UNPROVEN)
+		syndef_budget_spend(&f->target.attack->unproven, rate, 1, now_ns);
+	if (updates & SYNDEF_DO_SPEND_FLOW)
+		syndef_budget_spend(&f->target.attack->unknown_flows, syndef_facts_flow_rate(f), 1,
+				    now_ns);
+	if (updates & SYNDEF_DO_SPEND_OUTBOUND)
+		syndef_budget_spend(&f->target.attack->outbound, rate, 1, now_ns);
+}
+
+static void update_known(struct syndef_known *known, const struct syndef_facts *f, u32 updates)
+{
+	u64 id = syndef_client_id(&f->pkt.flow.saddr, f->pkt.flow.v6);
+	u32 second = syndef_seconds(f->now);
+	const struct syndef_client *client;
+
+	if (updates & SYNDEF_DO_FORGET_SPENT) {
+		client = syndef_known_find(known, id, second);
+		if (client && !syndef_client_credits(client))
+			syndef_known_forget(known, id, second);
+	}
+	/* Only a probe is answered with a RST. */
+	if (updates & (SYNDEF_DO_VERIFY | SYNDEF_DO_REMEMBER))
+		syndef_known_prove(known, id, f->pkt.flags & SYNDEF_RST ? SYNDEF_PROOF_PROBE :
+									  SYNDEF_PROOF_HANDSHAKE,
+				   second, f->settings->known_ttl_s, f->settings->known_passes);
+}
+
+static void update_handshakes(struct syndef_state *state, struct syndef_facts *f,
+			      const struct syndef_verdict *v)
+{
+	struct syndef_handshakes *table = &state->handshakes;
+
+	if (v->updates & SYNDEF_DO_BEGIN) {
+		syndef_pending_set(syndef_facts_pending(f), f->ifindex);
+		if (READ_ONCE(state->challenges.cookies_checked))
+			syndef_handshake_set(table, syndef_facts_handshake(f, f->pkt.seq),
+					     SYNDEF_STAGE_PASSED);
+	}
+	if (v->updates & SYNDEF_DO_END)
+		syndef_pending_clear(syndef_facts_pending(f));
+	if (v->updates & SYNDEF_DO_CLEAR_STAGE)
+		syndef_handshake_clear(table, syndef_facts_handshake(f, v->number), v->clear_stage);
+	if (!(v->updates & SYNDEF_DO_SET_STAGE))
+		return;
+	syndef_handshake_set(table, syndef_facts_handshake(f, v->number), v->set_stage);
+	if (v->set_stage == SYNDEF_STAGE_ACCEPTED)
+		this_cpu_ptr(state->recent)->accepted_tag = syndef_facts_pending(f).tag;
+	if (v->set_stage == SYNDEF_STAGE_PROBED)
+		syndef_deadline_extend(&state->challenges.proven_until, f->now + SYNDEF_KEY_PERIOD);
+}
+
+static void update_service(const struct syndef_facts *f, const struct syndef_verdict *v)
+{
+	if (v->updates & SYNDEF_DO_SHOW_CHOICE) {
+		WRITE_ONCE(f->target.service->challenge, v->choice);
+		WRITE_ONCE(f->target.service->why, v->path);
+	}
+	if (v->updates & SYNDEF_DO_REPORT_PATH && f->target.service)
+		syndef_service_report(f->target.service, v->path, f->now);
+}
+
+static void update_gateway(struct syndef_flows *flows, struct syndef_facts *f,
+			   const struct syndef_verdict *v)
+{
+	if (v->updates & SYNDEF_DO_ADMIT_COOKIE)
+		syndef_flow_admit(flows, syndef_flows_cookie_hash(flows, f->hash, v->number), f->now);
+	if (v->updates & SYNDEF_DO_ADMIT_FLOW)
+		syndef_flow_admit(flows, syndef_fact_hash(f), f->now);
+	if (v->updates & SYNDEF_DO_MARK_STATEFUL)
+		WRITE_ONCE(f->server->stateful, true);
+}
+
+static void count_events(struct syndef_counters __percpu *counters, u32 updates)
+{
+	if (updates & SYNDEF_DO_COMPLETE)
+		syndef_count(counters, SYNDEF_C_handshakes);
+	if (updates & SYNDEF_DO_VERIFY)
+		syndef_count(counters, SYNDEF_C_clients_verified);
+	if (updates & SYNDEF_DO_COUNT_SPENT)
+		syndef_count(counters, SYNDEF_C_known_spent);
+	if (updates & SYNDEF_DO_COUNT_UNUSUAL)
+		syndef_count(counters, SYNDEF_C_syn_unusual);
+	if (updates & SYNDEF_DO_COUNT_MALFORMED)
+		syndef_count(counters, SYNDEF_C_malformed);
+}
+
+static noinline void commit_rest(struct syndef_state *state, struct syndef_facts *f,
+				 const struct syndef_verdict *v)
+{
+	update_budgets(&state->replies, f, v->updates);
+	update_known(&state->known, f, v->updates);
+	update_handshakes(state, f, v);
+	update_service(f, v);
+	update_gateway(&state->flows, f, v);
+	count_events(state->counters, v->updates);
+	if (v->updates & (SYNDEF_DO_SETTLE | SYNDEF_DO_COMPLETE))
+		tally_event(state, f, SYNDEF_HANDSHAKES);
+	if (v->updates & SYNDEF_DO_PRUNE)
+		WRITE_ONCE(state->prune_wanted, true);
+	if (v->updates & SYNDEF_DO_RECORD_DATAGRAM)
+		this_cpu_ptr(state->recent)->dropped_datagram =
+			syndef_verdict_passes(v) ? 0 : syndef_facts_datagram(f);
+}
+
+static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
+		       const struct syndef_verdict *v)
+{
+	if (syndef_fact_known(f, SYNDEF_FACT_RETRANSMITTED))
+		syndef_bloom_add(f->line, f->bits, f->step, f->retransmitted);
+	if (v->updates & SYNDEF_DO_COUNT_SHED)
+		this_cpu_ptr(state->recent)->shed++;
+	if (v->updates & SYNDEF_DO_SPEND_REPLY) {
+		this_cpu_ptr(state->replies.cpu)->credit--;
+		*f->prefix = f->prefix_word;
+	}
+	if (v->outcome == SYNDEF_CHALLENGE && v->challenge != SYNDEF_ACTION_RETRANSMIT)
+		syndef_challenge_sent(&state->challenges, v->challenge, f->now);
+	if (v->updates & SYNDEF_DO_SAMPLE && syndef_sample_due(&state->samples))
+		take_sample(&state->samples, f, v);
+	return v->updates & SYNDEF_DO_TALLY_SYN && tally_event(state, f, SYNDEF_SYNS);
+}
+
+bool syndef_commit(struct syndef_state *state, struct syndef_facts *f,
+		   const struct syndef_verdict *v)
+{
+	if (unlikely(v->updates & ~FLOOD_UPDATES))
+		commit_rest(state, f, v);
+	if (v->updates & SYNDEF_DO_RECORD_SEGMENT)
+		*f->last_segment = syndef_segment_word(f->hash, &f->pkt);
+	if (v->updates & SYNDEF_DO_TALLY_STRAY)
+		return tally_event(state, f, SYNDEF_STRAYS);
+	return commit_syn(state, f, v);
+}
+
+static bool claim_service(struct syndef_state *state, struct syndef_facts *f,
+			  enum syndef_claim claim)
+{
+	f->target.service = syndef_service_claim(state->services, &f->pkt.flow,
+						 SYNDEF_SCOPE_SERVICE, claim, f->now);
+	return f->target.service;
+}
+
+/* Record where a trace ended, for the next decision on this packet and for later ones. */
+bool syndef_commit_trace(struct syndef_state *state, struct syndef_facts *f,
+			 enum syndef_trace trace, enum syndef_path path)
+{
+	bool claimed = false;
+
+	syndef_facts_set_trace(f, trace, path);
+	switch (trace) {
+	case SYNDEF_TRACE_SYN:
+		claimed = !f->target.service && claim_service(state, f, syndef_facts_claim(f));
+		if (f->target.service)
+			syndef_service_traced(state->services, f->target.service, path, f->now);
+		break;
+	case SYNDEF_TRACE_NAT:
+		syndef_services_charge_trace(state->services, f->now);
+		if (path == SYNDEF_PATH_TRANSLATED || path == SYNDEF_PATH_QUEUED)
+			claimed = claim_service(state, f, SYNDEF_CLAIM_LIKELY);
+		if (claimed)
+			syndef_service_report(f->target.service, path, f->now);
+		break;
+	case SYNDEF_TRACE_STRAY:
+		syndef_budget_spend(&state->strays.audits, SYNDEF_AUDITS_A_SECOND, 1,
+				    f->now * TICK_NSEC);
+		if (path == SYNDEF_PATH_TRANSLATED)
+			WRITE_ONCE(state->strays.hidden, true);
+		return false;
+	default:
+		return false;
+	}
+	/* Whoever kept the copy of a SYN may answer it with a cookie, as SYNPROXY does. */
+	if (path == SYNDEF_PATH_QUEUED)
+		syndef_handshake_set(&state->handshakes, syndef_facts_handshake(f, f->pkt.seq),
+				     SYNDEF_STAGE_PASSED);
+	return claimed;
+}

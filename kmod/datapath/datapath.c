@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "datapath.h"
+
+#define RANGES_BYTES	(2 * sizeof(struct syndef_ranges))
+
+int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes *sizes)
+{
+	dp->cpu = syndef_alloc_percpu(struct syndef_hook_cpu);
+	dp->listeners = syndef_alloc_percpu(struct syndef_listener_cache);
+	dp->routes.cpu = syndef_alloc_percpu(struct syndef_route_cache_cpu);
+	dp->routes.ranges = syndef_alloc(RANGES_BYTES);
+	if (dp->cpu && dp->listeners && dp->routes.cpu && dp->routes.ranges &&
+	    !syndef_state_alloc(&dp->state, sizes, jiffies))
+		return 0;
+	syndef_datapath_free(dp);
+	return -ENOMEM;
+}
+
+void syndef_datapath_free(struct syndef_datapath *dp)
+{
+	syndef_state_free(&dp->state);
+	free_percpu(dp->cpu);
+	free_percpu(dp->listeners);
+	free_percpu(dp->routes.cpu);
+	kvfree(dp->routes.ranges);
+	dp->cpu = NULL;
+	dp->listeners = NULL;
+	dp->routes = (struct syndef_route_cache){};
+}
+
+size_t syndef_datapath_memory(const struct syndef_datapath *dp)
+{
+	size_t each = sizeof(struct syndef_hook_cpu) + sizeof(struct syndef_listener_cache) +
+		      sizeof(struct syndef_route_cache_cpu);
+
+	return num_possible_cpus() * each + RANGES_BYTES + syndef_state_memory(&dp->state);
+}

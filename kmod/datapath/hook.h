@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Where packets come in from netfilter, and verdicts go back. */
+#ifndef _SYNDEF_HOOK_H
+#define _SYNDEF_HOOK_H
+
+#include <linux/netfilter.h>
+
+#include "datapath.h"
+
+struct syndef_hooks {
+	struct nf_hook_ops ops[2];	/* IPv4 and IPv6 */
+	bool registered;
+};
+
+void syndef_hooks_init(struct syndef_datapath *dp, struct syndef_hooks *prerouting,
+		       struct syndef_hooks *input);
+int syndef_hooks_set(struct net *net, struct syndef_hooks *hooks, bool on);
+
+#endif /* _SYNDEF_HOOK_H */

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The check is at PREROUTING, where a replayed SYN can still go ahead of its
+ * ACK. Its consent goes into the handshake cache, and the hook at the end of
+ * LOCAL_IN drops any cookie ACK without it: an ACK that NAT or reassembly turned
+ * into a cookie, or that came by a way that PREROUTING does not watch.
+ */
+#include "verdict.h"
+
+static bool checksum_is_bad(struct syndef_facts *f)
+{
+	return !f->pkt.fragment && !syndef_fact_checksum_ok(f);
+}
+
+/* Adding the same to both numbers leaves a cookie good, so their difference names it. */
+static u32 cookie_name(const struct syndef_facts *f)
+{
+	return f->pkt.ack - f->pkt.seq - syndef_cookie_index(f->pkt.flow.v6, f->cookie);
+}
+
+/*
+ * The client believes that it is connected, so tell it. It has proved its
+ * address, and the firewall will see its next SYN in the usual way.
+ */
+static enum syndef_outcome refuse_cookie(struct syndef_facts *f, struct syndef_verdict *v,
+					 enum syndef_path path)
+{
+	if (path == SYNDEF_PATH_UNKNOWN)
+		return syndef_drop(v, cookie_dropped);
+	syndef_set_stage(v, SYNDEF_STAGE_REFUSED, cookie_name(f));
+	v->updates |= SYNDEF_DO_VERIFY | SYNDEF_DO_REPORT_PATH;
+	v->path = path;
+	return path == SYNDEF_PATH_FIREWALLED ? syndef_reset(v, cookie_refused) :
+						syndef_reset(v, cookie_diverted);
+}
+
+/* For an ACK that returns one of this kernel's cookies and has no socket. */
+enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	u32 isn = f->pkt.seq - 1;
+	enum syndef_path path;
+	bool arrived;
+
+	if (f->bridging == SYNDEF_BRIDGE_CROSSING || !syndef_fact_listener(f) ||
+	    syndef_facts_reached(f, SYNDEF_STAGE_ACCEPTED, isn))
+		return SYNDEF_PASS;
+	/* Replaying a refused cookie again would drain the user's rate-limit rules. */
+	if (syndef_facts_reached(f, SYNDEF_STAGE_REFUSED, cookie_name(f)))
+		return syndef_reset(v, cookie_refused);
+	/* The SYN was refused, and the LOCAL_IN hook will say so; or SYNPROXY answered it. */
+	arrived = syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn);
+	if (!arrived && syndef_facts_reached(f, SYNDEF_STAGE_PASSED, isn))
+		return SYNDEF_PASS;
+	/* The stack would drop these, after a replay that the client's next try would repeat. */
+	if (f->listener->accept_queue_full || checksum_is_bad(f))
+		return syndef_drop(v, cookie_dropped);
+
+	path = arrived ? SYNDEF_PATH_LOCAL : syndef_traced(f, v, SYNDEF_TRACE_REPLAY);
+	/* Namespaces share the keys, so this may be a container's cookie. */
+	if (path == SYNDEF_PATH_FORWARDED)
+		return SYNDEF_PASS;
+	if (path == SYNDEF_PATH_LOCAL)
+		path = syndef_traced(f, v, SYNDEF_TRACE_SYNACK);
+	if (path != SYNDEF_PATH_LOCAL)
+		return refuse_cookie(f, v, path);
+
+	if (arrived)
+		syndef_clear_stage(v, SYNDEF_STAGE_ARRIVED, isn);
+	syndef_set_stage(v, SYNDEF_STAGE_ACCEPTED, isn);
+	v->updates |= SYNDEF_DO_VERIFY | SYNDEF_DO_COMPLETE;
+	return syndef_because(v, SYNDEF_ADMIT, SYNDEF_C_cookie_accepted);
+}
+
+/*
+ * For an ACK that returns a remote server's cookie, as any later segment may
+ * seem to. The gateway has a firewall too.
+ */
+enum syndef_outcome syndef_decide_remote_cookie(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	const struct syndef_flows *flows = &f->state->flows;
+	u64 hash = syndef_flows_cookie_hash(flows, syndef_fact_hash(f), cookie_name(f));
+	enum syndef_path path;
+
+	if (syndef_flow_status(flows, hash, f->now) == SYNDEF_FLOW_ADMITTED)
+		return SYNDEF_PASS;
+	if (syndef_facts_reached(f, SYNDEF_STAGE_REFUSED, cookie_name(f)))
+		return syndef_reset(v, cookie_refused);
+	if (checksum_is_bad(f))
+		return syndef_drop(v, cookie_dropped);
+
+	path = syndef_traced(f, v, SYNDEF_TRACE_REPLAY);
+	if (path == SYNDEF_PATH_FIREWALLED || path == SYNDEF_PATH_UNKNOWN)
+		return refuse_cookie(f, v, path);
+	/* Rules that need to see the whole handshake rule out cookies here. */
+	if (path != SYNDEF_PATH_FORWARDED ||
+	    (!f->pkt.fragment &&
+	     syndef_traced(f, v, SYNDEF_TRACE_FORWARD) == SYNDEF_PATH_FIREWALLED)) {
+		v->updates |= SYNDEF_DO_MARK_STATEFUL;
+		return refuse_cookie(f, v, SYNDEF_PATH_QUEUED);
+	}
+	v->number = cookie_name(f);
+	v->updates |= SYNDEF_DO_ADMIT_COOKIE | SYNDEF_DO_ADMIT_FLOW | SYNDEF_DO_VERIFY |
+		      SYNDEF_DO_COMPLETE;
+	return syndef_pass(v, cookie_accepted);
+}
+
+/* For a TCP segment at the end of LOCAL_IN. Return false if it lacks consent. */
+bool syndef_decide_delivery(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	const struct syndef_packet *pkt = &f->pkt;
+	u32 isn = pkt->seq - 1;
+
+	/* The stack may answer it with a cookie of its own. */
+	if (syndef_packet_is_syn(pkt))
+		syndef_set_stage(v, SYNDEF_STAGE_ARRIVED, pkt->seq);
+	if (!syndef_packet_is_ack(pkt) || !syndef_fact_cookie(f) ||
+	    syndef_fact_socket(f) >= SYNDEF_SOCKET_AWAITED)
+		return true;
+	if (!syndef_facts_reached(f, SYNDEF_STAGE_ACCEPTED, isn))
+		return syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn);
+	syndef_clear_stage(v, SYNDEF_STAGE_ACCEPTED, isn);
+	return true;
+}

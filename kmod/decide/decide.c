@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sorting packets by kind, and what the mode and the policy make of each. */
+#include "decide.h"
+
+static enum syndef_action policy_action(struct syndef_facts *f)
+{
+	return f->has_policy ? syndef_fact_policy(f) : SYNDEF_ACTION_PROTECT;
+}
+
+static enum syndef_outcome decide_syn(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	enum syndef_mode mode = f->settings->mode;
+	enum syndef_outcome outcome = SYNDEF_PASS;
+
+	/* A frame that crosses two bridges comes by twice. */
+	if (unlikely(f->bridging) && syndef_pending_elsewhere(syndef_facts_pending(f), f->ifindex))
+		return SYNDEF_PASS;
+	if (likely(mode != SYNDEF_MODE_OFF))
+		outcome = syndef_decide_syn(f, v, policy_action(f));
+
+	if (unlikely(mode == SYNDEF_MODE_OBSERVE) && outcome != SYNDEF_PASS)
+		outcome = outcome == SYNDEF_CHALLENGE ? syndef_pass(v, would_challenge) :
+							syndef_pass(v, would_drop);
+	if (outcome == SYNDEF_PASS)
+		v->updates |= SYNDEF_DO_BEGIN;
+	return outcome;
+}
+
+static enum syndef_outcome decide_other(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	enum syndef_mode mode = f->settings->mode;
+	enum syndef_action action = mode == SYNDEF_MODE_OFF ? SYNDEF_ACTION_PASS : policy_action(f);
+	enum syndef_outcome outcome = SYNDEF_PASS;
+
+	if (action == SYNDEF_ACTION_DROP)
+		outcome = syndef_drop(v, policy_dropped);
+	else if (f->kind == SYNDEF_KIND_TCP)
+		outcome = syndef_decide_segment(f, v, action == SYNDEF_ACTION_PASS);
+	else if (f->kind == SYNDEF_KIND_TAIL &&
+		 this_cpu_ptr(f->state->recent)->dropped_datagram == syndef_facts_datagram(f))
+		outcome = syndef_drop(v, fragment_dropped);
+
+	/* Cookies that are already out are checked in any mode. */
+	if (unlikely(mode == SYNDEF_MODE_OBSERVE) &&
+	    (v->reason == SYNDEF_C_policy_dropped || v->reason == SYNDEF_C_stray_dropped))
+		return syndef_pass(v, would_drop_other);
+	return outcome;
+}
+
+/* No honest stack sends these. One that is cut short could hide a cookie. */
+static noinline enum syndef_outcome decide_broken(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	enum syndef_mode mode = f->settings->mode;
+	bool flooded = mode == SYNDEF_MODE_ALWAYS ||
+		       (mode == SYNDEF_MODE_AUTO && syndef_services_attacked(f->state->services));
+
+	if (mode != SYNDEF_MODE_OFF) {
+		syndef_services_lookup(f->state->services, &f->pkt.flow, &f->target);
+		v->updates |= SYNDEF_DO_TALLY_STRAY;
+	}
+	if (f->kind != SYNDEF_KIND_MALFORMED &&
+	    (flooded || syndef_facts_awaiting(f, SYNDEF_ACTION_COOKIE)))
+		return syndef_drop(v, fragment_dropped);
+	return flooded ? syndef_drop(v, malformed) : syndef_pass(v, malformed);
+}
+
+void syndef_decide(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	enum syndef_outcome outcome;
+
+	*v = (struct syndef_verdict){};
+	if (f->kind == SYNDEF_KIND_TCP && syndef_packet_is_syn(&f->pkt))
+		outcome = decide_syn(f, v);
+	else if (likely(f->kind < SYNDEF_KIND_HIDDEN))
+		outcome = decide_other(f, v);
+	else
+		outcome = decide_broken(f, v);
+
+	/* If this is dropped, the rest of the datagram would only fill the reassembly queues. */
+	if (unlikely(f->pkt.fragment) && f->kind != SYNDEF_KIND_TAIL)
+		v->updates |= SYNDEF_DO_RECORD_DATAGRAM;
+	if (unlikely(v->trace))
+		*v = (struct syndef_verdict){ .outcome = SYNDEF_TRACE, .trace = v->trace };
+	else
+		v->outcome = outcome;
+}
+
+void syndef_decide_unsent(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	*v = (struct syndef_verdict){ .path = v->path };
+	v->outcome = syndef_decide_unanswered(f, v, SYNDEF_C_drop_send_failed);
+	if (v->outcome == SYNDEF_PASS)
+		v->updates |= SYNDEF_DO_BEGIN;
+}
+
+void syndef_decide_local_in(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	bool allowed;
+
+	*v = (struct syndef_verdict){};
+	allowed = f->kind == SYNDEF_KIND_TCP ? syndef_decide_delivery(f, v) :
+		  f->kind != SYNDEF_KIND_HIDDEN && f->kind != SYNDEF_KIND_SHORT;
+	if (!allowed && syndef_facts_awaiting(f, SYNDEF_ACTION_COOKIE))
+		v->outcome = syndef_drop(v, cookie_dropped);
+}

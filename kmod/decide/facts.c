@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What follows from the facts, for the decision and for the steps after it. */
+#include "facts.h"
+
+/* When an attack starts, every flow is unknown to a gateway, so more are admitted. */
+#define LEARN_TIME	(5 * HZ)
+#define LEARN_FACTOR	16
+
+struct syndef_handshake syndef_facts_handshake(struct syndef_facts *f, u32 number)
+{
+	return (struct syndef_handshake){ syndef_fact_hash(f), number, syndef_seconds(f->now) };
+}
+
+/* Whether the flow's handshake with this @number has lately reached @stage. */
+bool syndef_facts_reached(struct syndef_facts *f, enum syndef_stage stage, u32 number)
+{
+	return syndef_handshake_test(&f->state->handshakes, syndef_facts_handshake(f, number),
+				     stage);
+}
+
+/* A name for the datagram that a fragment belongs to. */
+u64 syndef_facts_datagram(const struct syndef_facts *f)
+{
+	const struct syndef_state *state = f->state;
+
+	return syndef_addr_hash(&f->pkt.flow.saddr, f->pkt.datagram, state->handshakes.key) +
+	       syndef_addr_hash(&f->pkt.flow.daddr, 0, state->detector.key);
+}
+
+/* How good a claim the packet's service has to an entry in the service table. */
+enum syndef_claim syndef_facts_claim(struct syndef_facts *f)
+{
+	return syndef_fact_onward(f) == SYNDEF_PATH_LOCAL && syndef_fact_listener(f) ?
+	       SYNDEF_CLAIM_LIKELY : SYNDEF_CLAIM_ANY;
+}
+
+/* The unknown flows that a gateway may admit in a second. */
+u32 syndef_facts_flow_rate(const struct syndef_facts *f)
+{
+	bool learning = f->target.attacked &&
+			time_before(f->now, READ_ONCE(f->target.attack->started) + LEARN_TIME);
+
+	return f->settings->unproven_limit * (learning ? LEARN_FACTOR : 1);
+}
+
+/* For a front end that may not show a SYN to the firewall: go by the last trace, or the routes. */
+void syndef_facts_assume_trace(struct syndef_facts *f, enum syndef_trace trace)
+{
+	const struct syndef_service *service = f->target.service;
+	enum syndef_path path = service ? READ_ONCE(service->path) : SYNDEF_PATH_UNKNOWN;
+
+	if (service && READ_ONCE(service->refused))
+		path = SYNDEF_PATH_FIREWALLED;
+	syndef_facts_set_trace(f, trace, path ?: syndef_fact_onward(f));
+}

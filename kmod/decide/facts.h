@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the decision may know about a packet.
+ *
+ * A front end sets the first few fields and defines the syndef_fetch_*()
+ * functions, so they are bound when it is linked. The accessors below call each
+ * of them only when its fact is needed, and at most once for a packet.
+ */
+#ifndef _SYNDEF_FACTS_H
+#define _SYNDEF_FACTS_H
+
+#include "state/state.h"
+
+enum syndef_bridging {
+	SYNDEF_BRIDGE_NONE,
+	SYNDEF_BRIDGE_LOCAL,		/* the frame is for the bridge's own address */
+	SYNDEF_BRIDGE_CROSSING,		/* it is on its way to another host */
+};
+
+enum syndef_socket {
+	SYNDEF_SOCKET_NONE,
+	SYNDEF_SOCKET_OTHER_ISN,	/* half-open, and this ACK is not the one it awaits */
+	SYNDEF_SOCKET_AWAITED,		/* half-open, and this ACK completes it */
+	SYNDEF_SOCKET_EXISTS,
+};
+
+enum syndef_tracked {
+	SYNDEF_TRACKED_NO,
+	SYNDEF_TRACKED_UNSURE,
+	SYNDEF_TRACKED_UNREPLIED,
+	SYNDEF_TRACKED_REPLIED,
+	SYNDEF_TRACKED_AWAITED,		/* and this ACK is for just what the server has sent */
+};
+
+/* The way back to the sender. */
+enum syndef_return {
+	SYNDEF_RETURN_PLAIN,
+	SYNDEF_RETURN_BY_RULES,		/* routing rules or IPsec have a say */
+	SYNDEF_RETURN_NONE,
+	SYNDEF_RETURN_MARTIAN,
+};
+
+struct syndef_listener_facts {
+	bool no_syncookies;	/* it would refuse a cookie */
+	bool needs_syn;		/* a cookie would bypass a filter, or lose something */
+	bool signs;		/* it may have a TCP-MD5 or TCP-AO key for this peer */
+	bool accept_queue_full;
+	bool syn_queue_full;
+	bool crowded;		/* a SYN that we pass would get no normal handshake */
+};
+
+/*
+ * Runs of a packet through the firewall. They change the host, so the decision
+ * cannot fetch them. It asks for one with a verdict, and is then called again.
+ */
+enum syndef_trace {
+	SYNDEF_TRACE_NONE,
+	SYNDEF_TRACE_SYN,	/* a copy of this SYN */
+	SYNDEF_TRACE_NAT,	/* the same, but past PREROUTING only if it is translated */
+	SYNDEF_TRACE_REPLAY,	/* the SYN behind this cookie ACK */
+	SYNDEF_TRACE_SYNACK,	/* and its SYN-ACK */
+	SYNDEF_TRACE_FORWARD,	/* a copy of this ACK, on its way to a remote server */
+	SYNDEF_TRACE_STRAY,	/* a copy of this segment: TRANSLATED if a rule claims it */
+	SYNDEF_TRACES
+};
+
+enum syndef_fact {
+	SYNDEF_FACT_POLICY = SYNDEF_TRACES,	/* the traces come first */
+	SYNDEF_FACT_HASH,
+	SYNDEF_FACT_RETRANSMITTED,
+	SYNDEF_FACT_OPTIONS,
+	SYNDEF_FACT_CHECKSUM,
+	SYNDEF_FACT_SOCKET,
+	SYNDEF_FACT_LISTENER,
+	SYNDEF_FACT_COOKIE,
+	SYNDEF_FACT_TRACKED,
+	SYNDEF_FACT_ONWARD,
+	SYNDEF_FACT_RETURN,
+};
+
+struct syndef_facts {
+	/* From the front end */
+	struct syndef_packet pkt;
+	const struct syndef_state *state;
+	const struct syndef_settings *settings;
+	unsigned long now;
+	int ifindex;
+	u8 kind;		/* enum syndef_kind */
+	u8 bridging;
+	bool sampled;		/* outside a flood, this segment stands for many */
+	bool has_policy;	/* with a rule that can match this kind of packet */
+	u32 known;		/* a bit for each fact and trace; zero at first */
+
+	/* Looked up in the state by the decision, for the later steps to reuse */
+	struct syndef_target target;
+	struct syndef_server *server;
+	const struct syndef_listener *remote;	/* that server's listener */
+	struct syndef_client *client;
+	u32 *prefix;
+	u32 prefix_word;
+	struct syndef_bloom_line *line;
+	u64 bits;
+	u64 *last_segment;
+	u64 client_id;
+	u32 second;
+	u32 step;
+
+	/* Use the accessors */
+	u64 hash;
+	struct syndef_options options;
+	const struct syndef_listener_facts *listener;
+	u16 cookie;
+	u8 policy, socket, tracked, onward, way_back;
+	bool retransmitted, checksum_ok;
+	u8 trace[SYNDEF_TRACES];
+};
+
+/* Outside a flood one segment in this many is sampled, to notice a flood of strays. */
+#define SYNDEF_STRAY_PERIOD	61
+
+/* The action of the first rule that matches. */
+enum syndef_action syndef_fetch_policy(struct syndef_facts *f);
+void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options);
+bool syndef_fetch_checksum_ok(struct syndef_facts *f);
+enum syndef_socket syndef_fetch_socket(struct syndef_facts *f);
+/* NULL if nothing listens. */
+const struct syndef_listener_facts *syndef_fetch_listener(struct syndef_facts *f);
+/* The MSS in the host's own cookie, or 0 if this ACK returns none. */
+u16 syndef_fetch_cookie(struct syndef_facts *f);
+enum syndef_tracked syndef_fetch_tracked(struct syndef_facts *f);
+/* Where the packet would go if no rule interfered: LOCAL, FORWARDED or UNKNOWN. */
+enum syndef_path syndef_fetch_onward(struct syndef_facts *f);
+enum syndef_return syndef_fetch_way_back(struct syndef_facts *f);
+/* These two cost little, and are not remembered. Only a rule can track or translate. */
+bool syndef_fetch_has_rules(struct syndef_facts *f);
+bool syndef_fetch_has_ipvs(struct syndef_facts *f);
+
+static __always_inline bool syndef_fact_known(const struct syndef_facts *f, unsigned int fact)
+{
+	return f->known & BIT(fact);
+}
+
+#define SYNDEF_FACT(type, name, id, fetch)					\
+static __always_inline type syndef_fact_##name(struct syndef_facts *f)		\
+{										\
+	if (likely(!syndef_fact_known(f, SYNDEF_FACT_##id))) {			\
+		f->known |= BIT(SYNDEF_FACT_##id);				\
+		f->name = fetch;						\
+	}									\
+	return f->name;								\
+}
+
+SYNDEF_FACT(enum syndef_action, policy, POLICY, syndef_fetch_policy(f))
+SYNDEF_FACT(u64, hash, HASH, syndef_flow_hash(&f->pkt.flow, &f->state->flow_key))
+SYNDEF_FACT(bool, checksum_ok, CHECKSUM, syndef_fetch_checksum_ok(f))
+SYNDEF_FACT(enum syndef_socket, socket, SOCKET, syndef_fetch_socket(f))
+SYNDEF_FACT(const struct syndef_listener_facts *, listener, LISTENER, syndef_fetch_listener(f))
+SYNDEF_FACT(u16, cookie, COOKIE, syndef_fetch_cookie(f))
+SYNDEF_FACT(enum syndef_tracked, tracked, TRACKED, syndef_fetch_tracked(f))
+SYNDEF_FACT(enum syndef_path, onward, ONWARD,
+	    f->bridging == SYNDEF_BRIDGE_CROSSING ? SYNDEF_PATH_BRIDGED : syndef_fetch_onward(f))
+SYNDEF_FACT(enum syndef_return, way_back, RETURN, syndef_fetch_way_back(f))
+
+static __always_inline const struct syndef_options *syndef_fact_options(struct syndef_facts *f)
+{
+	if (likely(!syndef_fact_known(f, SYNDEF_FACT_OPTIONS))) {
+		f->known |= BIT(SYNDEF_FACT_OPTIONS);
+		syndef_fetch_options(f, &f->options);
+	}
+	return &f->options;
+}
+
+static inline void syndef_facts_set_trace(struct syndef_facts *f, enum syndef_trace trace,
+					  enum syndef_path path)
+{
+	f->trace[trace] = path;
+	f->known |= BIT(trace);
+}
+
+/* Whether the packet's destination is being defended. */
+static inline bool syndef_facts_mitigating(const struct syndef_facts *f)
+{
+	return f->target.attacked || f->settings->mode == SYNDEF_MODE_ALWAYS;
+}
+
+static inline bool syndef_facts_awaiting(const struct syndef_facts *f, enum syndef_action challenge)
+{
+	return syndef_challenge_is_out(&f->state->challenges, challenge, f->now);
+}
+
+static inline struct syndef_pending syndef_facts_pending(const struct syndef_facts *f)
+{
+	return syndef_pending_of(&f->state->handshakes, &f->pkt.flow);
+}
+
+struct syndef_handshake syndef_facts_handshake(struct syndef_facts *f, u32 number);
+bool syndef_facts_reached(struct syndef_facts *f, enum syndef_stage stage, u32 number);
+u64 syndef_facts_datagram(const struct syndef_facts *f);
+enum syndef_claim syndef_facts_claim(struct syndef_facts *f);
+u32 syndef_facts_flow_rate(const struct syndef_facts *f);
+void syndef_facts_assume_trace(struct syndef_facts *f, enum syndef_trace trace);
+
+#endif /* _SYNDEF_FACTS_H */

@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * In a flood a SYN reaches the stack with proof of its source, or else out
+ * of the unproven budget. A challenge that cannot be made, or that goes
+ * unanswered, ends in the retransmit test, so nobody is locked out for good.
+ */
+#include "verdict.h"
+
+#define SHED_ANSWER_ONE_IN	128
+
+/* The counter for each challenge has the same name. */
+#define CHALLENGE_COUNTER(id, name)	[SYNDEF_ACTION_##id] = SYNDEF_C_challenge_##name,
+
+static const u8 challenge_counters[] = { SYNDEF_CHALLENGES(CHALLENGE_COUNTER) };
+
+static bool look_for_earlier_syn(struct syndef_facts *f)
+{
+	const struct syndef_retransmits *filter = &f->state->retransmits;
+	u64 hash = syndef_bloom_hash(&f->pkt, filter->key);
+
+	f->line = &filter->line[reciprocal_scale(hash, filter->lines)];
+	f->bits = syndef_bloom_bits(hash);
+	f->step = f->now / (HZ * SYNDEF_BLOOM_STEP_MS / MSEC_PER_SEC);
+	return syndef_bloom_test(f->line, f->bits, f->step);
+}
+
+/* A SYN that this has been asked about is entered in the filter, for the next time. */
+SYNDEF_FACT(bool, retransmitted, RETRANSMITTED, look_for_earlier_syn(f))
+
+/* Half of the burst is kept for retransmissions, so that first tries cannot starve them. */
+static noinline bool afford_unproven(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	u64 burst = syndef_fact_retransmitted(f) ? SYNDEF_BURST : SYNDEF_BURST / 2;
+
+	if (!syndef_budget_left(&f->target.attack->unproven, f->settings->unproven_limit, burst,
+				f->now * TICK_NSEC))
+		return false;
+	v->updates |= SYNDEF_DO_SPEND_UNPROVEN;
+	return true;
+}
+
+static enum syndef_outcome pass_unproven(struct syndef_facts *f, struct syndef_verdict *v,
+					 enum syndef_counter reason)
+{
+	if (afford_unproven(f, v))
+		return syndef_because(v, SYNDEF_PASS, reason);
+	return syndef_drop(v, drop_unproven_limit);
+}
+
+static bool afford_retransmitted(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (likely(!syndef_fact_retransmitted(f)) || !afford_unproven(f, v))
+		return false;
+	/* One client sent two SYNs. Left unsettled, the first would keep the attack going. */
+	v->updates |= SYNDEF_DO_SETTLE;
+	return true;
+}
+
+/* For a SYN that gets no reply, for this @reason. */
+noinline enum syndef_outcome syndef_decide_unanswered(struct syndef_facts *f,
+						      struct syndef_verdict *v,
+						      enum syndef_counter reason)
+{
+	if (afford_retransmitted(f, v))
+		return syndef_pass(v, pass_retransmit);
+	return syndef_because(v, SYNDEF_DROP, reason);
+}
+
+static bool trace_is_due(struct syndef_facts *f)
+{
+	const struct syndef_services *table = f->state->services;
+	const struct syndef_service *service = f->target.service;
+
+	if (!service)
+		return syndef_services_have_room(table, syndef_facts_claim(f));
+	return !READ_ONCE(service->refused) || !time_before(f->now, READ_ONCE(service->trace_at)) ||
+	       syndef_services_afford_trace(table, f->now);
+}
+
+/*
+ * A listener does not prove that a port is local, or open: DNAT may send its
+ * SYNs elsewhere, and the firewall may refuse them. So a copy of a SYN is traced
+ * now and then. While the firewall refuses them all, every SYN within a budget
+ * is traced. The port then does not look open, and the few sources that may use
+ * it are seldom held up.
+ */
+static noinline enum syndef_path trace_path(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	const struct syndef_service *service = f->target.service;
+	enum syndef_path path;
+
+	if (f->bridging == SYNDEF_BRIDGE_CROSSING)
+		return SYNDEF_PATH_BRIDGED;
+	if (!syndef_fact_known(f, SYNDEF_TRACE_SYN) && !trace_is_due(f))
+		return service ? SYNDEF_PATH_FIREWALLED : syndef_fact_onward(f);
+	path = syndef_traced(f, v, SYNDEF_TRACE_SYN);
+	if (path == SYNDEF_PATH_FIREWALLED || !service)
+		return path;
+	return READ_ONCE(service->path) ?: path;
+}
+
+/*
+ * A flood sprayed over closed ports uses up the entries that anyone may have.
+ * A port that only looks closed, because it is translated, gets one by this trace.
+ */
+static noinline bool is_translated_after_all(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	enum syndef_path path;
+
+	if (!syndef_fact_known(f, SYNDEF_TRACE_NAT) &&
+	    (!syndef_fact_retransmitted(f) || f->target.service || !syndef_fetch_has_rules(f) ||
+	     !syndef_services_afford_trace(f->state->services, f->now)))
+		return false;
+	path = syndef_traced(f, v, SYNDEF_TRACE_NAT);
+	return path == SYNDEF_PATH_TRANSLATED || path == SYNDEF_PATH_QUEUED;
+}
+
+/* Find where the SYN is going. Set @listener if that is on this host. */
+static enum syndef_path find_path(struct syndef_facts *f, struct syndef_verdict *v,
+				  const struct syndef_listener_facts **listener)
+{
+	const struct syndef_service *service = f->target.service;
+	enum syndef_path path;
+
+	f->server = syndef_server_find(&f->state->servers, &f->pkt.flow.daddr, f->pkt.flow.v6);
+	if (f->server) {
+		if (syndef_server_stale(f->server, f->now))
+			return SYNDEF_PATH_STALE_KEYS;
+		f->remote = syndef_server_listener(f->server, f->pkt.flow.dport);
+		return f->remote ? SYNDEF_PATH_GATEWAY : SYNDEF_PATH_CLOSED;
+	}
+
+	if (likely(service && !f->bridging && syndef_service_path_current(service, f->now) &&
+		   !syndef_fact_known(f, SYNDEF_TRACE_SYN)))
+		path = READ_ONCE(service->path);
+	else
+		path = trace_path(f, v);
+	if (path == SYNDEF_PATH_LOCAL) {
+		*listener = syndef_fact_listener(f);
+		if (likely(*listener))
+			return (*listener)->no_syncookies ? SYNDEF_PATH_NO_SYNCOOKIES : path;
+		path = SYNDEF_PATH_CLOSED;
+	}
+	if ((path == SYNDEF_PATH_CLOSED || path == SYNDEF_PATH_UNKNOWN) &&
+	    is_translated_after_all(f, v))
+		return SYNDEF_PATH_TRANSLATED;
+	return path;
+}
+
+static bool service_takes_cookies(const struct syndef_facts *f, enum syndef_path path,
+				  const struct syndef_listener_facts *listener)
+{
+	if (unlikely(!READ_ONCE(f->state->challenges.cookies_checked)) &&
+	    f->settings->mode != SYNDEF_MODE_OBSERVE)
+		return false;
+	if (path == SYNDEF_PATH_GATEWAY)
+		return !(f->remote->flags & SYNDEF_LISTENER_NO_COOKIE) &&
+		       !READ_ONCE(f->server->stateful) && f->bridging != SYNDEF_BRIDGE_CROSSING;
+	/* Without a trace, it is only a guess that SYNs reach the listener. */
+	return path == SYNDEF_PATH_LOCAL && !listener->needs_syn &&
+	       (f->target.service || syndef_fact_known(f, SYNDEF_TRACE_SYN));
+}
+
+/* Choose the service's challenge, and have the choice shown in "services". */
+static enum syndef_action choose_challenge(struct syndef_facts *f, struct syndef_verdict *v,
+					   enum syndef_action wanted,
+					   const struct syndef_listener_facts **listener)
+{
+	const struct syndef_service *service = f->target.service;
+	enum syndef_path path = find_path(f, v, listener);
+	enum syndef_action choice = wanted;
+
+	if (path == SYNDEF_PATH_CLOSED || path == SYNDEF_PATH_UNKNOWN ||
+	    path == SYNDEF_PATH_FIREWALLED)
+		choice = SYNDEF_ACTION_RETRANSMIT;	/* any reply would make it look open */
+	else if (wanted != SYNDEF_ACTION_PROTECT && wanted != SYNDEF_ACTION_COOKIE)
+		path = SYNDEF_PATH_CONFIGURED;
+	else
+		choice = service_takes_cookies(f, path, *listener) ? SYNDEF_ACTION_COOKIE :
+								     SYNDEF_ACTION_PROBE;
+	v->path = path;
+	if (service && unlikely(READ_ONCE(service->challenge) != choice ||
+				READ_ONCE(service->why) != path)) {
+		v->choice = choice;
+		v->updates |= SYNDEF_DO_SHOW_CHOICE;
+	}
+	return choice;
+}
+
+/* Return SYNDEF_C_NONE, or the limit that forbids a reply. */
+static enum syndef_counter check_reply_limits(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	const struct syndef_replies *replies = &f->state->replies;
+	u32 limit = f->settings->reply_limit;
+
+	if (!limit)
+		return SYNDEF_C_NONE;
+	f->prefix = syndef_replies_prefix(replies, f->client_id, f->pkt.flow.v6);
+	f->prefix_word = syndef_prefix_next(*f->prefix, f->second);
+	if (unlikely((f->prefix_word & SYNDEF_PREFIX_COUNT) > READ_ONCE(replies->prefix_limit)))
+		return SYNDEF_C_drop_prefix_limit;
+	if (!syndef_replies_have_credit(replies, limit)) {
+		if (!syndef_replies_can_draw(replies, limit, false, f->now) &&
+		    !(syndef_fact_retransmitted(f) &&
+		      syndef_replies_can_draw(replies, limit, true, f->now)))
+			return SYNDEF_C_drop_reply_limit;
+		v->updates |= SYNDEF_DO_DRAW_REPLIES;
+	}
+	v->updates |= SYNDEF_DO_SPEND_REPLY;
+	return SYNDEF_C_NONE;
+}
+
+static enum syndef_outcome challenge_with(struct syndef_verdict *v, enum syndef_action challenge)
+{
+	v->challenge = challenge;
+	return syndef_because(v, SYNDEF_CHALLENGE, challenge_counters[challenge]);
+}
+
+static enum syndef_outcome decide_reply(struct syndef_facts *f, struct syndef_verdict *v,
+					enum syndef_action challenge)
+{
+	enum syndef_counter limit = check_reply_limits(f, v);
+	enum syndef_return way_back;
+
+	if (unlikely(limit))
+		return syndef_decide_unanswered(f, v, limit);
+	way_back = syndef_fact_way_back(f);
+	if (unlikely(way_back == SYNDEF_RETURN_MARTIAN))
+		return syndef_drop(v, drop_martian);
+	if (unlikely(way_back == SYNDEF_RETURN_NONE))
+		return syndef_decide_unanswered(f, v, SYNDEF_C_drop_send_failed);
+
+	/* Firewalls eat probes, and routing by marks can send any reply astray. */
+	if ((challenge == SYNDEF_ACTION_PROBE || way_back == SYNDEF_RETURN_BY_RULES) &&
+	    afford_retransmitted(f, v)) {
+		v->updates &= ~(SYNDEF_DO_SPEND_REPLY | SYNDEF_DO_DRAW_REPLIES);
+		return syndef_pass(v, pass_retransmit);
+	}
+	return challenge_with(v, challenge);
+}
+
+/* Whether a cookie would lose something that the stack keeps. */
+static bool needs_stack(const struct syndef_packet *pkt, const struct syndef_options *opt)
+{
+	return pkt->thoff != syndef_ip_len(pkt->flow.v6) || opt->has & SYNDEF_OPT_JOIN ||
+	       (opt->mss && opt->mss < syndef_cookie_mss(pkt->flow.v6, 0));
+}
+
+static enum syndef_outcome decide_challenge(struct syndef_facts *f, struct syndef_verdict *v,
+					    enum syndef_action wanted)
+{
+	const struct syndef_listener_facts *listener = NULL;
+	enum syndef_action challenge = choose_challenge(f, v, wanted, &listener);
+	const struct syndef_options *opt = &f->options;
+
+	if (v->path == SYNDEF_PATH_FIREWALLED)
+		return syndef_decide_unanswered(f, v, SYNDEF_C_drop_firewall);
+	if (wanted == SYNDEF_ACTION_COOKIE && !listener && !f->server)
+		return syndef_pass(v, pass_unprotected);
+	if (listener && unlikely(listener->crowded) && !READ_ONCE(f->state->prune_wanted))
+		v->updates |= SYNDEF_DO_PRUNE;
+
+	/* We cannot sign a reply. Where we can see the keys, they decide. */
+	if (unlikely(listener ? listener->signs : opt->has & SYNDEF_OPT_SIGNED))
+		return pass_unproven(f, v, SYNDEF_C_pass_signed);
+	if (unlikely(opt->has & SYNDEF_OPT_SIGNED))
+		return syndef_drop(v, drop_signature);
+
+	if (challenge == SYNDEF_ACTION_RETRANSMIT || unlikely(opt->has & SYNDEF_OPT_BROKEN)) {
+		if (!syndef_fact_retransmitted(f))
+			return challenge_with(v, SYNDEF_ACTION_RETRANSMIT);
+		return syndef_decide_unanswered(f, v, SYNDEF_C_drop_unproven_limit);
+	}
+	/* If a forger spends this address's credits, a reset would never let its owner in. */
+	if (challenge == SYNDEF_ACTION_RESET ? !!f->client : unlikely(needs_stack(&f->pkt, opt)))
+		challenge = SYNDEF_ACTION_PROBE;
+
+	if (challenge == SYNDEF_ACTION_COOKIE && listener) {
+		if (unlikely(syndef_fact_socket(f))) {
+			if (afford_unproven(f, v))
+				return syndef_pass(v, pass_existing);
+			challenge = SYNDEF_ACTION_PROBE;
+		} else if (unlikely(listener->accept_queue_full)) {
+			return syndef_drop(v, drop_accept_queue);
+		}
+	}
+	return decide_reply(f, v, challenge);
+}
+
+/* Sources that no route lookup would refuse, or that would pass for IPv4 in our tables. */
+static bool is_martian(const struct syndef_flow *flow)
+{
+	u32 v4 = ntohl(flow->saddr.word[3]);
+
+	if (flow->v6)
+		return !flow->saddr.half[0] || flow->saddr.in6.s6_addr[0] == 0xff ||
+		       flow->daddr.in6.s6_addr[0] == 0xff;
+	return !v4 || v4 >> 24 == 127 || v4 >> 28 == 0xe || v4 == U32_MAX;
+}
+
+static bool should_shed(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (!f->settings->shed ||
+	    !syndef_signatures_match(&f->target.attack->signatures, &f->pkt, f->options.layout) ||
+	    syndef_fact_retransmitted(f))
+		return false;
+	v->updates |= SYNDEF_DO_COUNT_SHED;
+	return (this_cpu_ptr(f->state->recent)->shed + 1) % SHED_ANSWER_ONE_IN;
+}
+
+static enum syndef_outcome decide_in_flood(struct syndef_facts *f, struct syndef_verdict *v,
+					   enum syndef_action wanted)
+{
+	const struct syndef_state *state = f->state;
+	const struct syndef_packet *pkt = &f->pkt;
+
+	if (unlikely(is_martian(&pkt->flow)))
+		return syndef_drop(v, drop_martian);
+	f->client_id = syndef_client_id(&pkt->flow.saddr, pkt->flow.v6);
+	f->second = syndef_seconds(f->now);
+	f->client = syndef_known_find(&state->known, f->client_id, f->second);
+	if (unlikely(f->client) && syndef_client_credits(f->client))
+		v->updates |= SYNDEF_DO_SPEND_CREDIT;
+	if (syndef_deadline_ahead(&state->challenges.proven_until, f->now) &&
+	    syndef_facts_reached(f, SYNDEF_STAGE_PROBED, 0)) {
+		syndef_clear_stage(v, SYNDEF_STAGE_PROBED, 0);
+		v->updates |= SYNDEF_DO_SETTLE;
+		return syndef_pass(v, pass_proven);
+	}
+	if (unlikely(f->client)) {
+		if (v->updates & SYNDEF_DO_SPEND_CREDIT)
+			return syndef_pass(v, pass_known);
+		v->updates |= SYNDEF_DO_COUNT_SPENT;
+	}
+
+	if (unlikely(pkt->fragment))
+		return pass_unproven(f, v, SYNDEF_C_pass_fragment);
+	if (unlikely(pkt->len != syndef_ip_len(pkt->flow.v6) + pkt->thlen))
+		v->updates |= SYNDEF_DO_COUNT_UNUSUAL;
+	if (unlikely(syndef_fact_options(f)->has & SYNDEF_OPT_BROKEN))
+		v->updates |= SYNDEF_DO_COUNT_MALFORMED;
+	if (should_shed(f, v))
+		return syndef_drop(v, drop_shed);
+	if (unlikely(!syndef_fact_checksum_ok(f)))
+		return syndef_drop(v, drop_checksum);
+	return decide_challenge(f, v, wanted ?: f->settings->challenge);
+}
+
+enum syndef_outcome syndef_decide_syn(struct syndef_facts *f, struct syndef_verdict *v,
+				      enum syndef_action policy)
+{
+	if (policy == SYNDEF_ACTION_PASS)
+		return syndef_pass(v, pass_policy);
+	if (policy == SYNDEF_ACTION_DROP)
+		return syndef_drop(v, drop_policy);
+
+	syndef_services_lookup(f->state->services, &f->pkt.flow, &f->target);
+	if (!syndef_facts_mitigating(f)) {
+		v->updates = SYNDEF_DO_TALLY_SYN;
+		return syndef_pass(v, pass_idle);
+	}
+	v->updates = SYNDEF_DO_TALLY_SYN | SYNDEF_DO_SAMPLE;
+	return decide_in_flood(f, v, policy);
+}

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is to become of a packet, why, and what is to be remembered of it. */
+#ifndef _SYNDEF_VERDICT_H
+#define _SYNDEF_VERDICT_H
+
+#include "facts.h"
+
+enum syndef_outcome {
+	SYNDEF_PASS,
+	SYNDEF_ADMIT,		/* pass a cookie ACK, and have its listener honour it */
+	SYNDEF_DROP,
+	SYNDEF_CHALLENGE,	/* drop a SYN, and send the challenge if it has a reply */
+	SYNDEF_RESET,		/* drop an ACK, and answer it with a RST */
+	SYNDEF_TRACE,		/* run the trace, and decide again */
+};
+
+/* What the commit step is to do. */
+enum syndef_update {
+	/* To the detector */
+	SYNDEF_DO_TALLY_SYN		= BIT(0),
+	SYNDEF_DO_TALLY_STRAY		= BIT(1),
+	SYNDEF_DO_SETTLE		= BIT(2),	/* the client's earlier SYN was no flood's */
+	SYNDEF_DO_COMPLETE		= BIT(3),	/* a handshake is complete */
+	SYNDEF_DO_SAMPLE		= BIT(4),
+	/* To the budgets */
+	SYNDEF_DO_SPEND_REPLY		= BIT(5),
+	SYNDEF_DO_COUNT_SHED		= BIT(6),
+	SYNDEF_DO_DRAW_REPLIES		= BIT(7),
+	SYNDEF_DO_SPEND_CREDIT		= BIT(8),
+	SYNDEF_DO_SPEND_UNPROVEN	= BIT(9),
+	SYNDEF_DO_SPEND_FLOW		= BIT(10),
+	SYNDEF_DO_SPEND_OUTBOUND	= BIT(11),
+	/* To the known clients */
+	SYNDEF_DO_VERIFY		= BIT(12),	/* it has answered a challenge */
+	SYNDEF_DO_REMEMBER		= BIT(13),
+	SYNDEF_DO_FORGET_SPENT		= BIT(14),
+	/* To the handshake tables */
+	SYNDEF_DO_BEGIN			= BIT(15),
+	SYNDEF_DO_END			= BIT(16),
+	SYNDEF_DO_SET_STAGE		= BIT(17),
+	SYNDEF_DO_CLEAR_STAGE		= BIT(18),
+	/* To the service */
+	SYNDEF_DO_SHOW_CHOICE		= BIT(19),
+	SYNDEF_DO_REPORT_PATH		= BIT(20),
+	SYNDEF_DO_PRUNE			= BIT(21),
+	/* To a gateway's tables */
+	SYNDEF_DO_RECORD_SEGMENT	= BIT(22),
+	SYNDEF_DO_ADMIT_FLOW		= BIT(23),
+	SYNDEF_DO_ADMIT_COOKIE		= BIT(24),
+	SYNDEF_DO_MARK_STATEFUL		= BIT(25),
+	/* The rest */
+	SYNDEF_DO_RECORD_DATAGRAM	= BIT(26),
+	SYNDEF_DO_COUNT_SPENT		= BIT(27),
+	SYNDEF_DO_COUNT_UNUSUAL		= BIT(28),
+	SYNDEF_DO_COUNT_MALFORMED	= BIT(29),
+};
+
+struct syndef_verdict {
+	u32 updates;	/* SYNDEF_DO_* */
+	u8 outcome;
+	u8 reason;	/* the counter that explains it */
+	u8 challenge;	/* for this SYN */
+	u8 trace;
+
+	/* What the updates need */
+	u8 choice;	/* the service's challenge, */
+	u8 path;	/* and the reason for that */
+	u8 set_stage;
+	u8 clear_stage;
+	u32 number;	/* which of the flow's handshakes */
+};
+
+static inline bool syndef_verdict_passes(const struct syndef_verdict *v)
+{
+	return v->outcome == SYNDEF_PASS || v->outcome == SYNDEF_ADMIT;
+}
+
+static inline enum syndef_outcome syndef_because(struct syndef_verdict *v,
+						 enum syndef_outcome outcome,
+						 enum syndef_counter reason)
+{
+	v->reason = reason;
+	return outcome;
+}
+
+#define syndef_pass(v, reason)	syndef_because(v, SYNDEF_PASS, SYNDEF_C_##reason)
+#define syndef_drop(v, reason)	syndef_because(v, SYNDEF_DROP, SYNDEF_C_##reason)
+#define syndef_reset(v, reason)	syndef_because(v, SYNDEF_RESET, SYNDEF_C_##reason)
+
+static inline void syndef_set_stage(struct syndef_verdict *v, enum syndef_stage stage, u32 number)
+{
+	v->updates |= SYNDEF_DO_SET_STAGE;
+	v->set_stage = stage;
+	v->number = number;
+}
+
+static inline void syndef_clear_stage(struct syndef_verdict *v, enum syndef_stage stage, u32 number)
+{
+	v->updates |= SYNDEF_DO_CLEAR_STAGE;
+	v->clear_stage = stage;
+	v->number = number;
+}
+
+/*
+ * Where a trace ended. If it has yet to be run, asking for it overrides whatever
+ * else is decided, so callers need not look out for that.
+ */
+static inline enum syndef_path syndef_traced(const struct syndef_facts *f, struct syndef_verdict *v,
+					     enum syndef_trace trace)
+{
+	if (syndef_fact_known(f, trace))
+		return f->trace[trace];
+	v->trace = v->trace ?: trace;
+	return SYNDEF_PATH_UNKNOWN;
+}
+
+/* The parts of the decision. Each returns the outcome, and fills in the rest of @v. */
+enum syndef_outcome syndef_decide_syn(struct syndef_facts *f, struct syndef_verdict *v,
+				      enum syndef_action policy);
+enum syndef_outcome syndef_decide_unanswered(struct syndef_facts *f, struct syndef_verdict *v,
+					     enum syndef_counter reason);
+enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct syndef_verdict *v);
+enum syndef_outcome syndef_decide_remote_cookie(struct syndef_facts *f, struct syndef_verdict *v);
+bool syndef_decide_delivery(struct syndef_facts *f, struct syndef_verdict *v);
+enum syndef_outcome syndef_decide_segment(struct syndef_facts *f, struct syndef_verdict *v,
+					  bool exempt);
+
+#endif /* _SYNDEF_VERDICT_H */

@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/dst_metadata.h>
+#include <net/ip.h>
+#include <net/ipv6_stubs.h>
+#include <net/l3mdev.h>
+#include <net/route.h>
+#include <net/tcp.h>
+#include <net/xfrm.h>
+
+#include "conntrack.h"
+#include "firewall.h"
+#include "reply.h"
+#include "secrets.h"
+
+/* A packet under way. Once a hook has kept it, @skb is NULL and @path says why. */
+struct run {
+	const struct syndef_rx *rx;
+	struct sk_buff *skb;
+	enum syndef_path path;
+};
+
+/* A queue can outlast the module, so what ends a queued packet must be the kernel's code. */
+static bool run_hook(struct run *run, unsigned int hook, struct net_device *in,
+		     struct net_device *out)
+{
+	int ret = nf_hook(run->rx->pkt->flow.v6 ? NFPROTO_IPV6 : NFPROTO_IPV4, hook,
+			  run->rx->net, out ? run->skb->sk : NULL, run->skb, in, out,
+			  dst_discard_out);
+
+	if (ret == 1)
+		return true;
+	run->skb = NULL;
+	run->path = ret ? SYNDEF_PATH_FIREWALLED : SYNDEF_PATH_QUEUED;
+	return false;
+}
+
+/* A VRF runs hooks of its own, and does not say what they decided. */
+static bool run_vrf(struct run *run, struct sk_buff *skb)
+{
+	run->skb = skb;
+	if (!skb)
+		run->path = SYNDEF_PATH_FIREWALLED;
+	return skb;
+}
+
+static bool run_prerouting(struct run *run)
+{
+	struct sk_buff *skb = run->skb;
+
+	return run_hook(run, NF_INET_PRE_ROUTING, run->rx->in, NULL) &&
+	       run_vrf(run, run->rx->pkt->flow.v6 ? l3mdev_ip6_rcv(skb) : l3mdev_ip_rcv(skb));
+}
+
+/* Whether a rule has rewritten the packet, or picked its socket as TPROXY does. */
+static bool was_diverted(const struct run *run)
+{
+	const struct syndef_packet *was = run->rx->pkt;
+	const struct sk_buff *skb = run->skb;
+	struct syndef_packet is;
+
+	return skb->sk ||
+	       syndef_packet_parse(&is, was->flow.v6, skb->data, skb_headlen(skb), skb->len) !=
+	       SYNDEF_KIND_TCP ||
+	       memcmp(&is.flow, &was->flow, offsetofend(struct syndef_flow, dport));
+}
+
+static enum syndef_path route_in(struct sk_buff *skb, bool v6)
+{
+	const struct iphdr *iph = ip_hdr(skb);
+
+	/* A tunnel can leave its outer packet's route behind. */
+	if (skb_valid_dst(skb) && skb_dst(skb)->ops->family != (v6 ? AF_INET6 : AF_INET))
+		skb_dst_drop(skb);
+	if (!skb_valid_dst(skb) &&
+	    (v6 ? ipv6_stub->ipv6_route_input(skb) :
+		  ip_route_input_noref(skb, iph->daddr, iph->saddr,
+				       inet_dsfield_to_dscp(iph->tos), skb->dev)))
+		return SYNDEF_PATH_FIREWALLED;
+	if (skb_dst(skb)->error)
+		return SYNDEF_PATH_FIREWALLED;
+	if (v6 ? container_of(skb_dst(skb), struct rt6_info, dst)->rt6i_flags & RTF_LOCAL :
+		 skb_rtable(skb)->rt_type == RTN_LOCAL)
+		return SYNDEF_PATH_LOCAL;
+	return v6 || skb_rtable(skb)->rt_type == RTN_UNICAST ? SYNDEF_PATH_FORWARDED :
+							       SYNDEF_PATH_FIREWALLED;
+}
+
+static void run_local(struct run *run)
+{
+	if (run_hook(run, NF_INET_LOCAL_IN, run->skb->dev, NULL) && was_diverted(run))
+		run->path = SYNDEF_PATH_TRANSLATED;
+}
+
+static void run_forward(struct run *run, bool confirm)
+{
+	struct sk_buff *skb = run->skb;
+	struct net_device *in = skb->dev;
+
+	if (was_diverted(run))
+		run->path = SYNDEF_PATH_TRANSLATED;
+	/* Rules may ask which IPsec policy it leaves under. */
+	if (!(run->rx->pkt->flow.v6 ? xfrm6_route_forward(skb) : xfrm4_route_forward(skb))) {
+		run->path = SYNDEF_PATH_FIREWALLED;
+	} else if (run_hook(run, NF_INET_FORWARD, in, skb_dst(skb)->dev) && confirm) {
+		skb->dev = skb_dst(skb)->dev;
+		run_hook(run, NF_INET_POST_ROUTING, in, skb->dev);
+	}
+}
+
+#define CONFIRM		BIT(0)	/* leave a conntrack entry even if it is forwarded */
+#define ONLY_TRANSLATED	BIT(1)	/* give up after PREROUTING unless it was */
+
+static enum syndef_path run_inbound(const struct syndef_rx *rx, struct sk_buff *skb,
+				    unsigned int how)
+{
+	struct run run = { rx, skb };
+
+	if (!skb)
+		return SYNDEF_PATH_UNKNOWN;
+	if (run_prerouting(&run) && (!(how & ONLY_TRANSLATED) || was_diverted(&run)))
+		run.path = route_in(skb, rx->pkt->flow.v6);
+	if (run.path == SYNDEF_PATH_LOCAL)
+		run_local(&run);
+	else if (run.path == SYNDEF_PATH_FORWARDED)
+		run_forward(&run, how & CONFIRM);
+	consume_skb(run.skb);
+	return run.path;
+}
+
+/* Both have the same headroom, where rules look for the MAC header. */
+static void copy_link_header(struct sk_buff *to, const struct sk_buff *from)
+{
+	memcpy(to->head, from->head, skb_headroom(from));
+}
+
+static struct sk_buff *copy_packet(const struct syndef_rx *rx)
+{
+	struct sk_buff *skb = pskb_copy(rx->skb, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (skb)
+		copy_link_header(skb, rx->skb);
+	return skb;
+}
+
+/*
+ * For a segment that looks like a stray: might a rule find it a connection
+ * after all, in a conntrack zone, by stateless NAT, or in user space?
+ */
+static bool is_claimed(const struct syndef_rx *rx)
+{
+	struct run run = { rx, copy_packet(rx) };
+	bool claimed;
+
+	if (!run.skb)
+		return false;
+	if (!run_prerouting(&run))
+		claimed = run.path == SYNDEF_PATH_QUEUED;
+	else if (skb_nfct(run.skb))
+		claimed = syndef_conntrack_in_zone(run.skb);
+	else
+		claimed = !run.skb->sk && was_diverted(&run);
+	consume_skb(run.skb);
+	return claimed;
+}
+
+/* The SYN arrives as its ACK did: same link, MAC header, mark and IPsec state. */
+static struct sk_buff *rebuild_syn(const struct syndef_rx *rx, const struct syndef_segment *syn)
+{
+	const struct sk_buff *ack = rx->skb;
+	bool v6 = rx->pkt->flow.v6;
+	struct sk_buff *skb;
+
+	skb = syndef_skb_build(&rx->pkt->flow, SYNDEF_TO_SERVER, syn, skb_headroom(ack));
+	if (!skb)
+		return NULL;
+	skb_copy_header(skb, ack);
+	copy_link_header(skb, ack);
+	skb_set_transport_header(skb, syndef_ip_len(v6));
+	skb_gso_reset(skb);
+	skb->encapsulation = 0;
+	skb->ip_summed = CHECKSUM_UNNECESSARY;
+	memset(skb->cb, 0, sizeof(skb->cb));
+	if (v6) {
+		IP6CB(skb)->iif = rx->in->ifindex;
+		IP6CB(skb)->nhoff = offsetof(struct ipv6hdr, nexthdr);
+	} else {
+		IPCB(skb)->iif = rx->in->ifindex;
+	}
+	return skb;
+}
+
+static struct sk_buff *rebuild_synack(const struct syndef_rx *rx,
+				      const struct syndef_listener_info *info,
+				      const struct syndef_segment *syn)
+{
+	const struct syndef_options asked = { .has = syn->has, .tsval = syn->tsval };
+	struct syndef_segment synack = { .seq = rx->pkt->ack - 1, .ack = rx->pkt->seq };
+	const struct syndef_origin *origin = &info->origin;
+	struct sock *listener = info->sk;
+	struct syndef_listener offer;
+	struct syndef_route route;
+	struct sk_buff *skb;
+
+	if (syndef_route_back(NULL, rx, origin, &route))
+		return NULL;
+	syndef_listener_offer(listener, route.metrics, syn->mss, &offer);
+	syndef_cookie_negotiate(&synack, &offer, &asked, syn->flags & SYNDEF_ECE, 0);
+	synack.ttl = origin->ttl ?: route.ttl;
+	synack.tos = origin->tos;
+	skb = syndef_skb_build(&rx->pkt->flow, SYNDEF_TO_CLIENT, &synack, MAX_HEADER);
+	if (!skb) {
+		syndef_route_put(&route);
+		return NULL;
+	}
+	skb_dst_set(skb, route.dst);
+	skb->mark = origin->mark;
+	/* For rules that match the owner or the cgroup */
+	if (refcount_inc_not_zero(&listener->sk_refcnt)) {
+		skb->sk = listener;
+		skb->destructor = sock_edemux;
+	}
+	return skb;
+}
+
+static enum syndef_path run_outbound(const struct syndef_rx *rx, struct sk_buff *skb)
+{
+	struct run run = { rx, skb, SYNDEF_PATH_LOCAL };
+
+	if (!skb)
+		return SYNDEF_PATH_UNKNOWN;
+	if (run_vrf(&run, rx->pkt->flow.v6 ? l3mdev_ip6_out(skb->sk, skb) :
+					     l3mdev_ip_out(skb->sk, skb)) &&
+	    run_hook(&run, NF_INET_LOCAL_OUT, NULL, skb_dst(skb)->dev)) {
+		skb->dev = skb_dst(skb)->dev;
+		run_hook(&run, NF_INET_POST_ROUTING, NULL, skb->dev);
+	}
+	consume_skb(run.skb);
+	return run.path;
+}
+
+/* The SYN behind a cookie ACK. A gateway's timestamps have no offset. */
+static struct syndef_segment recall_syn(const struct syndef_rx *rx, u16 mss, bool gateway)
+{
+	const struct syndef_packet *pkt = rx->pkt;
+	struct syndef_segment syn = {
+		.seq	= pkt->seq - 1,
+		.window	= U16_MAX,
+		.mss	= mss,
+		.has	= SYNDEF_OPT_MSS,
+		.flags	= SYNDEF_SYN,
+		.ttl	= pkt->ttl,
+		.tos	= syndef_rx_dsfield(rx) & ~INET_ECN_MASK,
+	};
+	struct syndef_options opt;
+
+	syndef_options_parse(&opt, syndef_rx_tcp(rx), pkt->thlen);
+	syndef_cookie_recall(&syn, &opt, gateway ? 0 : syndef_host_ts_offset(rx));
+	return syn;
+}
+
+/*
+ * Show the firewall the SYN behind a cookie ACK, and then the SYN-ACK, so
+ * that it decides as ever and conntrack holds a normal entry. A gateway has
+ * no SYN-ACK to show, and an entry without one would make the ACK invalid.
+ */
+enum syndef_path syndef_firewall_replay_syn(const struct syndef_rx *rx, u16 mss, bool gateway)
+{
+	struct syndef_segment syn = recall_syn(rx, mss, gateway);
+
+	return run_inbound(rx, rebuild_syn(rx, &syn), 0);
+}
+
+enum syndef_path syndef_firewall_replay_synack(const struct syndef_rx *rx, u16 mss,
+					       const struct syndef_listener_info *listener)
+{
+	struct syndef_segment syn = recall_syn(rx, mss, false);
+
+	return run_outbound(rx, rebuild_synack(rx, listener, &syn));
+}
+
+/* A SYN's copy may use up a conntrack expectation, so its entry must be there for the real one. */
+enum syndef_path syndef_firewall_trace(const struct syndef_rx *rx, enum syndef_trace trace)
+{
+	if (trace == SYNDEF_TRACE_STRAY)
+		return is_claimed(rx) ? SYNDEF_PATH_TRANSLATED : SYNDEF_PATH_LOCAL;
+	return run_inbound(rx, copy_packet(rx), trace == SYNDEF_TRACE_SYN ? CONFIRM :
+			   trace == SYNDEF_TRACE_NAT ? CONFIRM | ONLY_TRANSLATED : 0);
+}

@@ -1,0 +1,351 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/inetdevice.h>
+#include <net/inet6_hashtables.h>
+#include <net/tcp.h>
+
+#include "compat/kernel.h"
+#include "listener.h"
+
+/* Look afresh this often in each jiffy, so that light traffic meets no stale answer. */
+#define FRESH_LOOKUPS	4
+
+/* The stack finds sockets by the VRF's index and then by the real link's. */
+static __always_inline void get_interfaces(const struct syndef_rx *rx, int *dif, int *sdif)
+{
+	*dif = rx->in->ifindex;
+	*sdif = 0;
+	if (unlikely(netif_is_l3_slave(rx->in))) {
+		*sdif = *dif;
+		*dif = l3mdev_master_ifindex_rcu(rx->in);
+	} else if (unlikely(netif_is_l3_master(rx->in))) {
+		*sdif = rx->pkt->flow.v6 ? inet6_sdif(rx->skb) : inet_sdif(rx->skb);
+	}
+}
+
+static noinline enum syndef_socket classify_socket(struct sock *sk, const struct syndef_packet *pkt)
+{
+	enum syndef_socket found = SYNDEF_SOCKET_EXISTS;
+
+	/* The stack hands the wrong ACK for a request to the listener, as a cookie. */
+	if (READ_ONCE(sk->sk_state) == TCP_NEW_SYN_RECV && pkt->flags & SYNDEF_ACK)
+		found = tcp_rsk(inet_reqsk(sk))->snt_isn + 1 == pkt->ack ? SYNDEF_SOCKET_AWAITED :
+									   SYNDEF_SOCKET_OTHER_ISN;
+	sock_gen_put(sk);
+	return found;
+}
+
+static noinline struct sock *find_socket6(const struct syndef_rx *rx, struct net *net)
+{
+	const struct syndef_flow *flow = &rx->pkt->flow;
+	int dif, sdif;
+
+	get_interfaces(rx, &dif, &sdif);
+	return __inet6_lookup_established(net, net->ipv4.tcp_death_row.hashinfo, &flow->saddr.in6,
+					  flow->sport, &flow->daddr.in6, ntohs(flow->dport),
+					  dif, sdif);
+}
+
+static struct sock *find_socket4(const struct syndef_rx *rx, struct net *net)
+{
+	const struct syndef_flow *flow = &rx->pkt->flow;
+	int dif, sdif;
+
+	get_interfaces(rx, &dif, &sdif);
+	return __inet_lookup_established(net, net->ipv4.tcp_death_row.hashinfo,
+					 flow->saddr.word[3], flow->sport, flow->daddr.word[3],
+					 ntohs(flow->dport), dif, sdif);
+}
+
+enum syndef_socket syndef_socket_find(const struct syndef_rx *rx)
+{
+	struct net *net = rx->net;
+	struct sock *sk = rx->pkt->flow.v6 ? find_socket6(rx, net) : find_socket4(rx, net);
+
+	return sk ? classify_socket(sk, rx->pkt) : SYNDEF_SOCKET_NONE;
+}
+
+/* RCU keeps the result alive. A reuseport program may move the packet's headers. */
+static struct sock *listener_find(const struct syndef_rx *rx)
+{
+	const struct syndef_flow *flow = &rx->pkt->flow;
+	int doff = rx->pkt->thoff + rx->pkt->thlen;
+	struct net *net = rx->net;
+	struct inet_hashinfo *hash = net->ipv4.tcp_death_row.hashinfo;
+	int dif, sdif;
+
+	get_interfaces(rx, &dif, &sdif);
+	if (flow->v6)
+		return inet6_lookup_listener(net, hash, rx->skb, doff, &flow->saddr.in6,
+					     flow->sport, &flow->daddr.in6, ntohs(flow->dport),
+					     dif, sdif);
+	return __inet_lookup_listener(net, hash, rx->skb, doff, flow->saddr.word[3], flow->sport,
+				      flow->daddr.word[3], ntohs(flow->dport), dif, sdif);
+}
+
+/* Whether it has overflowed lately. A stamp of zero only looks recent when jiffies wrap. */
+bool syndef_listener_takes_cookies(const struct sock *sk)
+{
+	const struct sock_reuseport *group = rcu_dereference(sk->sk_reuseport_cb);
+
+	return !tcp_synq_no_recent_overflow(sk) &&
+	       (group ? READ_ONCE(group->synq_overflow_ts) :
+			READ_ONCE(tcp_sk(sk)->rx_opt.ts_recent_stamp));
+}
+
+/* Whether a TCP-MD5 or TCP-AO key may apply to this peer, or to any if @flow is NULL. */
+bool syndef_listener_signs(const struct sock *sk, const struct syndef_flow *flow)
+{
+#ifdef CONFIG_TCP_MD5SIG
+	const struct tcp_md5sig_info *info = rcu_dereference(tcp_sk(sk)->md5sig_info);
+	const struct tcp_md5sig_key *key;
+
+	if (unlikely(info)) {
+		hlist_for_each_entry_rcu(key, &info->head, node) {
+			if (!flow)
+				return true;
+			if (key->family == (flow->v6 ? AF_INET6 : AF_INET) &&
+			    (flow->v6 ? ipv6_prefix_equal(&key->addr.a6, &flow->saddr.in6,
+							  key->prefixlen) :
+			     !((key->addr.a4.s_addr ^ flow->saddr.word[3]) &
+			       inet_make_mask(key->prefixlen))))
+				return true;
+		}
+	}
+#endif
+#ifdef CONFIG_TCP_AO
+	if (rcu_access_pointer(tcp_sk(sk)->ao_info))
+		return true;
+#endif
+	return false;
+}
+
+/* Such a listener judges or keeps the SYN itself, so a cookie would go behind its back. */
+bool syndef_listener_filters(const struct sock *sk)
+{
+	/* A bit field; if it is being set, either answer will do. */
+	return rcu_access_pointer(sk->sk_filter) || data_race(!!tcp_sk(sk)->save_syn);
+}
+
+/* What the listener would put in a SYN-ACK, and will assume when the ACK arrives. */
+void syndef_listener_offer(const struct sock *sk, union syndef_metrics metrics, u16 cookie_mss,
+			   struct syndef_listener *offer)
+{
+	const struct netns_ipv4 *ipv4 = &sock_net(sk)->ipv4;
+	u32 clamp = READ_ONCE(tcp_sk(sk)->window_clamp) ?: metrics.window;
+	u32 space = max(tcp_full_space(sk), 0), window, mss;
+
+	/* The stack reads this without the lock too. */
+	if (data_race(sk->sk_userlocks) & SOCK_RCVBUF_LOCK)
+		clamp = min_not_zero(clamp, space);
+	offer->wscale = syndef_cookie_wscale(space, clamp,
+					     max_t(u32, READ_ONCE(ipv4->sysctl_tcp_rmem[2]),
+						   READ_ONCE(sysctl_rmem_max)), cookie_mss);
+	offer->mss = tcp_mss_clamp(tcp_sk(sk), metrics.mss);
+	offer->flags = (READ_ONCE(ipv4->sysctl_tcp_timestamps) ? SYNDEF_LISTENER_TIMESTAMPS : 0) |
+		       (READ_ONCE(ipv4->sysctl_tcp_sack) ? SYNDEF_LISTENER_SACK : 0) |
+		       (READ_ONCE(ipv4->sysctl_tcp_window_scaling) ? SYNDEF_LISTENER_WSCALE : 0);
+	if (READ_ONCE(ipv4->sysctl_tcp_ecn) || metrics.ecn)
+		offer->flags |= SYNDEF_LISTENER_ECN;
+
+	/* Whole segments, as if timestamps were on: they nearly always are. */
+	mss = max_t(int, offer->mss - TCPOLEN_TSTAMP_ALIGNED, 1);
+	window = min_not_zero(space, clamp);
+	if (window > mss)
+		window -= window % mss;
+	if (unlikely(metrics.initrwnd))
+		window = min_t(u32, window, metrics.initrwnd * mss);
+	if (unlikely(READ_ONCE(ipv4->sysctl_tcp_workaround_signed_windows)))
+		window = min(window, MAX_TCP_WINDOW);
+	offer->window = min_t(u32, window, U16_MAX);
+}
+
+/* GTSM peers insist on the listener's own TTL. */
+static void listener_origin(const struct sock *sk, const struct syndef_rx *rx,
+			    struct syndef_origin *origin)
+{
+	bool v6 = rx->pkt->flow.v6;
+	int ttl, tos;
+
+	if (v6) {
+		ttl = data_race(inet6_sk(sk)->hop_limit); /* a bit field in 6.1 */
+		tos = READ_ONCE(inet6_sk(sk)->tclass);
+	} else {
+		ttl = READ_ONCE(inet_sk(sk)->uc_ttl);
+		tos = READ_ONCE(inet_sk(sk)->tos);
+	}
+	if (unlikely(READ_ONCE(rx->net->ipv4.sysctl_tcp_reflect_tos)))
+		tos = syndef_rx_dsfield(rx);
+	origin->oif = READ_ONCE(sk->sk_bound_dev_if);
+	origin->mark = inet_request_mark(sk, rx->skb);
+	origin->ttl = max(ttl, 0);
+	origin->tos = tos & ~INET_ECN_MASK;
+}
+
+/* Past this many requests, a SYN gets the stack's cookie, or with those off, nothing. */
+int syndef_listener_queue_limit(const struct sock *sk)
+{
+	int limit = min_t(u32, READ_ONCE(sk->sk_max_ack_backlog), INT_MAX);
+	const struct netns_ipv4 *ipv4 = &sock_net(sk)->ipv4;
+
+	if (READ_ONCE(ipv4->sysctl_tcp_syncookies))
+		return limit;
+	return min(limit, READ_ONCE(ipv4->sysctl_max_syn_backlog) / 4 * 3);
+}
+
+/* A bridge's own input chain comes after us and is not replayed. */
+static bool bridge_filters(const struct syndef_rx *rx)
+{
+#ifdef CONFIG_NETFILTER_FAMILY_BRIDGE
+	const struct nf_hook_entries *hooks;
+
+	if (likely(!syndef_skb_bridging(rx->skb)))
+		return false;
+	/* br_netfilter has a hook of its own there, which unlike a chain has no data. */
+	hooks = rcu_dereference(rx->net->nf.hooks_bridge[NF_BR_LOCAL_IN]);
+	return hooks && (hooks->num_hook_entries > 1 || hooks->hooks[0].priv);
+#else
+	return false;
+#endif
+}
+
+static void describe_listener(struct sock *sk, const struct syndef_rx *rx,
+			      struct syndef_listener_info *info)
+{
+	info->facts = (struct syndef_listener_facts){
+		.no_syncookies = !READ_ONCE(rx->net->ipv4.sysctl_tcp_syncookies),
+		.needs_syn = syndef_listener_filters(sk) || bridge_filters(rx) ||
+			     !syndef_kernel_has_ts_offset(rx->net, rx->pkt->flow.v6),
+		.signs = syndef_listener_signs(sk, &rx->pkt->flow),
+		.accept_queue_full = sk_acceptq_is_full(sk),
+		.syn_queue_full = inet_csk_reqsk_queue_is_full(sk),
+		.crowded = inet_csk_reqsk_queue_len(sk) > syndef_listener_queue_limit(sk),
+	};
+	info->mss_clamp = tcp_mss_clamp(tcp_sk(sk), U16_MAX);
+	listener_origin(sk, rx, &info->origin);
+	info->sk = sk;
+	info->metrics.word = 0;
+}
+
+/* Whether a listener's description holds for other clients too, and is likely to for a while. */
+static bool description_lasts(const struct sock *sk)
+{
+	const struct net *net = sock_net(sk);
+
+	return !rcu_access_pointer(sk->sk_reuseport_cb) &&
+	       !rcu_access_pointer(net->bpf.run_array[NETNS_BPF_SK_LOOKUP]) &&
+	       READ_ONCE(sk->sk_ack_backlog) <= READ_ONCE(sk->sk_max_ack_backlog) / 2 &&
+	       !READ_ONCE(net->ipv4.sysctl_tcp_fwmark_accept) &&
+	       !READ_ONCE(net->ipv4.sysctl_tcp_reflect_tos) && !syndef_listener_signs(sk, NULL);
+}
+
+static bool slot_fits(const struct syndef_listener_slot *slot, const struct syndef_rx *rx,
+		      const struct syndef_service *service, unsigned long now)
+{
+	return slot->service == service && slot->at == now && slot->in == rx->in;
+}
+
+static noinline struct syndef_listener_info *fill_slot(struct syndef_listener_slot *slot,
+						       const struct syndef_rx *rx,
+						       const struct syndef_service *service,
+						       unsigned long now)
+{
+	struct sock *sk = listener_find(rx);
+
+	if (sk && service && description_lasts(sk)) {
+		slot->lookups = slot_fits(slot, rx, service, now) ? slot->lookups + 1 : 1;
+		slot->service = service;
+		slot->at = now;
+		slot->in = rx->in;
+	} else {
+		slot->lookups = 0;
+	}
+	if (!sk)
+		return NULL;
+	describe_listener(sk, rx, &slot->info);
+	return &slot->info;
+}
+
+/*
+ * Describe the packet's listener, or return NULL. With a @service the answer may
+ * be one from earlier in this jiffy. It is good until this CPU's next packet.
+ */
+struct syndef_listener_info *syndef_listener_get(struct syndef_listener_cache __percpu *cache,
+						 const struct syndef_rx *rx,
+						 const struct syndef_service *service,
+						 unsigned long now)
+{
+	struct syndef_listener_slot *slot = this_cpu_ptr(cache)->slot;
+
+	if (likely(service))
+		slot += service->id % SYNDEF_CACHED_LISTENERS;
+	if (unlikely(slot->lookups < FRESH_LOOKUPS || !slot_fits(slot, rx, service, now)))
+		return fill_slot(slot, rx, service, now);
+	slot->info.sk = NULL;
+	return &slot->info;
+}
+
+static noinline bool prepare_offer(struct syndef_listener_info *info, const struct syndef_rx *rx,
+				   union syndef_metrics metrics, unsigned int index)
+{
+	const struct sock *sk = info->sk ?: listener_find(rx);
+
+	if (!sk)
+		return false;
+	if (info->metrics.word != metrics.word) {
+		memset(info->offer, 0, sizeof(info->offer));
+		info->metrics = metrics;
+	}
+	syndef_listener_offer(sk, metrics, syndef_cookie_mss(rx->pkt->flow.v6, index),
+			      &info->offer[index]);
+	info->clock_ms = syndef_kernel_tcp_clock_ms();
+	/* A listener ignores cookies unless it believes that it has overflowed. */
+	tcp_synq_overflow(sk);
+	return true;
+}
+
+/*
+ * Make the listener ready for a cookie with this MSS @index. Return the offer that
+ * goes with it, or NULL if the listener has just gone.
+ */
+const struct syndef_listener *syndef_listener_arm(struct syndef_listener_info *info,
+						  const struct syndef_rx *rx,
+						  union syndef_metrics metrics, unsigned int index)
+{
+	if (unlikely(info->metrics.word != metrics.word || !info->offer[index].mss) &&
+	    !prepare_offer(info, rx, metrics, index))
+		return NULL;
+	return &info->offer[index];
+}
+
+/* Visit the namespace's listeners. After a stop, @bucket and @skip say where to resume. */
+int syndef_listeners_walk(struct net *net, long *bucket, long *skip, syndef_listener_fn *fn,
+			  void *arg)
+{
+	struct inet_hashinfo *hash = net->ipv4.tcp_death_row.hashinfo;
+	int err = 0;
+
+	for (; *bucket <= hash->lhash2_mask; ++*bucket, *skip = 0) {
+		struct inet_listen_hashbucket *chain = &hash->lhash2[*bucket];
+		struct hlist_nulls_node *node;
+		struct sock *sk;
+		long n = 0;
+
+		if (hlist_nulls_empty(&chain->nulls_head))
+			continue;
+		rcu_read_lock();
+		spin_lock(&chain->lock);
+		sk_nulls_for_each(sk, node, &chain->nulls_head) {
+			if (!net_eq(sock_net(sk), net) || n++ < *skip)
+				continue;
+			err = fn(sk, arg);
+			if (err)
+				break;
+			*skip = n;
+		}
+		spin_unlock(&chain->lock);
+		rcu_read_unlock();
+		if (err)
+			break;
+	}
+	return err;
+}

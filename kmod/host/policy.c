@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/filter.h>
+#include <linux/netdevice.h>
+#include <linux/netlink.h>
+#include <linux/percpu.h>
+#include <linux/skbuff.h>
+#include <linux/slab.h>
+
+#include "policy.h"
+
+struct policy_query {
+	struct syndef_tree_query base;
+	const struct syndef_policy *policy;
+	const struct sk_buff *skb;
+	const struct net_device *dev;
+};
+
+static int create_filters(struct syndef_policy *policy)
+{
+	const struct syndef_tree *tree = &policy->tree;
+	u32 i;
+
+	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_FILTERS); i++) {
+		struct sock_fprog_kern program = {
+			.len = tree->filters[i].count,
+			.filter = (struct sock_filter *)tree->insns + tree->filters[i].first,
+		};
+		int err = bpf_prog_create(&policy->filters[i], &program);
+
+		if (err)
+			return err;
+		cond_resched();
+	}
+	return 0;
+}
+
+static int create_hits(struct syndef_policy *policy)
+{
+	u32 i, left = syndef_policy_rules(policy);
+
+	for (i = 0; left; i++) {
+		u32 count = min_t(u32, left, SYNDEF_HITS_PER_BLOCK);
+
+		policy->hits[i] = __alloc_percpu_gfp(count * sizeof(u64), sizeof(u64),
+						     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+		if (!policy->hits[i])
+			return -ENOMEM;
+		left -= count;
+	}
+	return 0;
+}
+
+/**
+ * syndef_policy_create - validate an image and make it ready to use
+ * @image: from kvmalloc(); on success it belongs to the policy
+ * @size: its size
+ * @extack: told what is wrong
+ *
+ * Context: may sleep.
+ * Return: the policy, or an error pointer.
+ */
+struct syndef_policy *syndef_policy_create(void *image, u32 size, struct netlink_ext_ack *extack)
+{
+	struct syndef_policy *policy;
+	struct syndef_tree tree;
+	const char *problem;
+	u32 filters;
+	int err;
+
+	problem = syndef_tree_open(&tree, image, size);
+	if (problem) {
+		if (extack)
+			extack->_msg = problem;
+		return ERR_PTR(-EINVAL);
+	}
+
+	filters = syndef_tree_count(&tree, SYNDEF_SECTION_FILTERS);
+	policy = kvzalloc(struct_size(policy, filters, filters), GFP_KERNEL_ACCOUNT);
+	if (!policy)
+		return ERR_PTR(-ENOMEM);
+	policy->tree = tree;
+
+	err = create_filters(policy) ?: create_hits(policy);
+	if (err) {
+		if (err != -ENOMEM)
+			NL_SET_ERR_MSG(extack, "the kernel's BPF checker refuses a filter");
+		syndef_policy_free(policy);
+		return ERR_PTR(err);
+	}
+	policy->image = image;
+	policy->size = size;
+	return policy;
+}
+
+/* No packet may still be using @policy, which may be NULL. May sleep. */
+void syndef_policy_free(struct syndef_policy *policy)
+{
+	u32 i;
+
+	if (!policy)
+		return;
+	for (i = 0; i < syndef_tree_count(&policy->tree, SYNDEF_SECTION_FILTERS); i++)
+		if (policy->filters[i])
+			bpf_prog_destroy(policy->filters[i]);
+	for (i = 0; i < ARRAY_SIZE(policy->hits); i++)
+		free_percpu(policy->hits[i]);
+	kvfree(policy->image);
+	kvfree(policy);
+}
+
+static u64 __percpu *hit_counter(const struct syndef_policy *policy, u32 rule)
+{
+	return policy->hits[rule / SYNDEF_HITS_PER_BLOCK] + rule % SYNDEF_HITS_PER_BLOCK;
+}
+
+void syndef_policy_count_hit(const struct syndef_policy *policy, u32 rule)
+{
+	this_cpu_inc(*hit_counter(policy, rule));
+}
+
+u64 syndef_policy_hits(const struct syndef_policy *policy, u32 rule)
+{
+	u64 sum = 0;
+	int cpu;
+
+	if (rule >= syndef_policy_rules(policy))
+		return 0;
+	for_each_possible_cpu(cpu)
+		/* Each CPU counts on, unlocked, so the sum may be a moment old. */
+		sum += data_race(*per_cpu_ptr(hit_counter(policy, rule), cpu));
+	return sum;
+}
+
+static bool has_layout(const struct syndef_packet *pkt, const struct sk_buff *skb, u64 layout)
+{
+	struct syndef_options options;
+
+	if (!pkt->thlen || pkt->thoff + pkt->thlen > skb_headlen(skb))
+		return false;
+	syndef_options_parse(&options, skb->data + pkt->thoff, pkt->thlen);
+	return options.layout == layout;
+}
+
+static bool run_test(const struct syndef_tree_query *base, const struct syndef_policy_test *test)
+{
+	const struct policy_query *query = container_of(base, struct policy_query, base);
+
+	switch (test->type) {
+	case SYNDEF_TEST_DEVICE:
+		/* A packet that races with a rename may see either name, or neither. */
+		return query->dev && !strncmp(query->dev->name, test->name, test->arg);
+	case SYNDEF_TEST_OPTIONS:
+		return has_layout(base->pkt, query->skb, test->layout);
+	default:
+		return bpf_prog_run(query->policy->filters[test->index], query->skb);
+	}
+}
+
+/**
+ * syndef_policy_match - find the first rule that matches a packet
+ * @policy: the policy
+ * @pkt: the packet's description
+ * @skb: the packet, from its IP header on
+ * @dev: the link it came by, or NULL
+ * @rule: set to the rule, or to SYNDEF_NO_RULE
+ *
+ * Context: bottom halves off, under RCU.
+ * Return: the rule's action, or SYNDEF_ACTION_PROTECT if there is none.
+ */
+enum syndef_action syndef_policy_match(const struct syndef_policy *policy,
+				       const struct syndef_packet *pkt, const struct sk_buff *skb,
+				       const struct net_device *dev, u32 *rule)
+{
+	const struct policy_query query = {
+		.base = { .ask = run_test, .pkt = pkt },
+		.policy = policy,
+		.skb = skb,
+		.dev = dev,
+	};
+	u32 found = syndef_tree_match(&policy->tree, &query.base);
+
+	*rule = found;
+	return found == SYNDEF_NO_RULE ? SYNDEF_ACTION_PROTECT : policy->tree.rules[found].action;
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Left alone these last up to a minute, during which known clients lose their
+ * normal handshake, and with tcp_syncookies=0 nobody gets in at all. The stack
+ * also prunes a full queue; we do it sooner, and spare known clients.
+ */
+#include <net/tcp.h>
+
+#include "listener.h"
+#include "prune.h"
+
+#define BATCH	16
+
+static bool from_known_client(const struct syndef_known *known, const struct sock *sk)
+{
+	bool v6 = sk->sk_family == AF_INET6;
+	union syndef_addr addr;
+
+	if (v6)
+		addr.in6 = sk->sk_v6_daddr;
+	else
+		syndef_addr_set4(&addr, &sk->sk_daddr);
+	return syndef_known_find(known, syndef_client_id(&addr, v6), syndef_seconds(jiffies));
+}
+
+/* Down to half, or clients would have to come one at a time. */
+static bool needs_room(const struct sock *listener)
+{
+	return inet_csk_reqsk_queue_len(listener) > syndef_listener_queue_limit(listener) / 2;
+}
+
+static bool is_surplus(const struct net *net, const struct syndef_known *known, struct sock *sk)
+{
+	/* With TCP_DEFER_ACCEPT, a finished handshake waits here too. */
+	return READ_ONCE(sk->sk_state) == TCP_NEW_SYN_RECV && net_eq(sock_net(sk), net) &&
+	       needs_room(inet_reqsk(sk)->rsk_listener) && !from_known_client(known, sk) &&
+	       !data_race(+inet_rsk(inet_reqsk(sk))->acked); /* it is only ever set */
+}
+
+/*
+ * Only a request that is in the hash is sure to have a listener. A walk without
+ * the lock can reach one that was freed and reused for a cookie, and has none.
+ * Return true if a request should go, but has not yet missed its first timeout.
+ */
+static bool prune_bucket(const struct net *net, const struct syndef_known *known,
+			 struct inet_hashinfo *hash, unsigned int i)
+{
+	spinlock_t *lock = inet_ehash_lockp(hash, i);
+	struct hlist_nulls_node *node;
+	struct sock *sk, *batch[BATCH];
+	bool more = false;
+	int n = 0;
+
+	spin_lock_bh(lock);
+	sk_nulls_for_each(sk, node, &hash->ehash[i].chain) {
+		if (!is_surplus(net, known, sk))
+			continue;
+		if (n < BATCH && data_race(+inet_reqsk(sk)->num_timeout) && /* it only grows */
+		    refcount_inc_not_zero(&sk->sk_refcnt))
+			batch[n++] = sk;
+		else
+			more = true;
+	}
+	spin_unlock_bh(lock);
+	while (n--) {
+		tcp_abort(batch[n], ETIMEDOUT);
+		sock_gen_put(batch[n]);
+	}
+	return more;
+}
+
+/* Return true if it is worth doing again soon. May sleep. */
+bool syndef_prune_syn_queues(const struct net *net, const struct syndef_known *known)
+{
+	struct inet_hashinfo *hash = net->ipv4.tcp_death_row.hashinfo;
+	bool more = false;
+	unsigned int i;
+
+	for (i = 0; i <= hash->ehash_mask; i++) {
+		if (!hlist_nulls_empty(&hash->ehash[i].chain))
+			more |= prune_bucket(net, known, hash, i);
+		if (!(i % 1024))
+			cond_resched();
+	}
+	return more;
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/etherdevice.h>
+#include <linux/if_vlan.h>
+#include <net/ip.h>
+#include <net/ipv6.h>
+
+#include "reply.h"
+
+static bool was_sent(int result)
+{
+	return !net_xmit_eval(result);
+}
+
+noinline struct sk_buff *syndef_skb_build(const struct syndef_flow *flow,
+					  enum syndef_direction direction,
+					  const struct syndef_segment *seg, unsigned int headroom)
+{
+	struct sk_buff *skb = alloc_skb(headroom + SYNDEF_BUILD_MAX, GFP_ATOMIC | __GFP_NOWARN);
+
+	if (skb) {
+		skb_reserve(skb, headroom);
+		__skb_put(skb, syndef_build(skb->data, flow, direction, seg));
+		skb->protocol = flow->v6 ? htons(ETH_P_IPV6) : htons(ETH_P_IP);
+		skb_reset_network_header(skb);
+		skb_set_transport_header(skb, syndef_ip_len(flow->v6));
+	}
+	return skb;
+}
+
+static bool can_recycle(const struct sk_buff *skb, unsigned int headroom)
+{
+	return !skb_cloned(skb) && !skb_shared(skb) && !skb_is_nonlinear(skb) &&
+	       !skb_shinfo(skb)->nr_frags && !skb_is_gso(skb) && !skb_pfmemalloc(skb) &&
+	       !skb->destructor && skb_headroom(skb) >= headroom &&
+	       skb_end_pointer(skb) - skb->data >= SYNDEF_BUILD_MAX;
+}
+
+/* Write a reply over a received packet, and forget all that came in with that. */
+static void recycle_skb(struct sk_buff *skb, const struct syndef_flow *flow,
+			const struct syndef_segment *seg)
+{
+	skb_scrub_packet(skb, true);
+	__vlan_hwaccel_clear_tag(skb);
+	skb_clear_hash(skb);
+	skb_set_queue_mapping(skb, 0);
+	skb_reset_redirect(skb);
+	memset(skb->cb, 0, sizeof(skb->cb));
+	skb->priority = 0;
+	skb->encapsulation = 0;
+	skb->ip_summed = CHECKSUM_NONE;
+	skb->csum_level = 0;
+	skb->csum_valid = 0;
+	skb->csum_complete_sw = 0;
+	skb->len = syndef_build(skb->data, flow, SYNDEF_TO_CLIENT, seg);
+	skb_set_tail_pointer(skb, skb->len);
+	skb->transport_header = skb->network_header + syndef_ip_len(flow->v6);
+}
+
+static bool send_short_cut(struct syndef_rx *rx, const struct syndef_route *route,
+			   const struct syndef_segment *seg)
+{
+	unsigned int headroom = LL_RESERVED_SPACE(route->dev);	/* at least HH_DATA_MOD */
+	struct sk_buff *skb = rx->skb;
+
+	if (likely(can_recycle(skb, headroom))) {
+		rx->skb = NULL;
+		recycle_skb(skb, &rx->pkt->flow, seg);
+	} else {
+		skb = syndef_skb_build(&rx->pkt->flow, SYNDEF_TO_CLIENT, seg, headroom);
+		if (!skb)
+			return false;
+	}
+	skb->dev = route->dev;
+	memcpy(skb->data - sizeof(route->header), route->header, sizeof(route->header));
+	__skb_push(skb, route->header_len);
+	return was_sent(dev_queue_xmit(skb));
+}
+
+static noinline bool send_bridged(const struct syndef_rx *rx, const struct syndef_route *route,
+				  const struct syndef_segment *seg)
+{
+	const struct ethhdr *eth = eth_hdr(rx->skb);
+	struct sk_buff *skb;
+
+	skb = syndef_skb_build(&rx->pkt->flow, SYNDEF_TO_CLIENT, seg,
+			       LL_RESERVED_SPACE(route->dev) + ETH_HLEN);
+	if (!skb)
+		return false;
+	skb->dev = route->dev;
+	eth_header(skb, route->dev, ntohs(skb->protocol), eth->h_source, eth->h_dest, 0);
+	__vlan_hwaccel_copy_tag(skb, rx->skb);
+	return was_sent(dev_queue_xmit(skb));
+}
+
+static noinline int send_stack(const struct syndef_rx *rx, const struct syndef_route *route,
+			       const struct syndef_segment *seg, bool output_hooks)
+{
+	struct net *net = rx->net;
+	struct sk_buff *skb;
+
+	skb = syndef_skb_build(&rx->pkt->flow, SYNDEF_TO_CLIENT, seg, MAX_HEADER);
+	if (!skb)
+		return -ENOMEM;
+	skb_dst_set(skb, dst_clone(route->dst));
+	skb_set_nfct(skb, IP_CT_UNTRACKED);
+	if (rx->pkt->flow.v6)
+		IP6CB(skb)->nhoff = offsetof(struct ipv6hdr, nexthdr);
+	if (!output_hooks)
+		return dst_output(net, NULL, skb);
+	return rx->pkt->flow.v6 ? ip6_local_out(net, NULL, skb) : ip_local_out(net, NULL, skb);
+}
+
+/* The packet's own buffer may be used, and then rx->skb becomes NULL. */
+bool syndef_reply_send(struct syndef_rx *rx, const struct syndef_route *route,
+		       const struct syndef_segment *seg)
+{
+	int err;
+
+	if (likely(route->header_len))
+		return send_short_cut(rx, route, seg);
+	if (!route->dst)
+		return send_bridged(rx, route, seg);
+
+	/*
+	 * Output rules may reroute the reply, so they get the first turn. But
+	 * a stateful filter refuses it, having seen no SYN. That filter has
+	 * its say when the handshake is replayed.
+	 */
+	err = send_stack(rx, route, seg, true);
+	if (err == -EPERM)
+		err = send_stack(rx, route, seg, false);
+	return was_sent(err);
+}
+
+/* Answer an ACK with the RST that its sender will believe. */
+noinline void syndef_reply_reset(struct syndef_route_cache *cache, struct syndef_rx *rx)
+{
+	struct syndef_segment rst = { .seq = rx->pkt->ack, .flags = SYNDEF_RST };
+	struct syndef_route route;
+
+	if (syndef_route_back(cache, rx, NULL, &route))
+		return;
+	rst.ttl = route.ttl;
+	syndef_reply_send(rx, &route, &rst);
+	syndef_route_put(&route);
+}

@@ -1,0 +1,304 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+#include <net/arp.h>
+#include <net/dst_metadata.h>
+#include <net/ip6_route.h>
+#include <net/ipv6_stubs.h>
+#include <net/ndisc.h>
+#include <net/nexthop.h>
+#include <net/route.h>
+
+#include "compat/kernel.h"
+#include "route.h"
+
+static u32 read_metric(const u32 *metrics, int which)
+{
+	return READ_ONCE(metrics[which - 1]);
+}
+
+static u8 default_ttl(struct net *net, const struct net_device *dev, bool v6)
+{
+	const struct inet6_dev *idev;
+
+	if (!v6)
+		return READ_ONCE(net->ipv4.sysctl_ip_default_ttl);
+	idev = dev ? __in6_dev_get(dev) : NULL;
+	return idev ? READ_ONCE(idev->cnf.hop_limit) : IPV6_DEFAULT_HOPLIMIT;
+}
+
+/* A route with no metrics and no next hop. @dev may be NULL. */
+void syndef_route_of_link(struct syndef_route *route, struct net *net, struct net_device *dev,
+			  u32 mtu, bool v6)
+{
+	*route = (struct syndef_route){ .dev = dev, .ttl = default_ttl(net, dev, v6) };
+	route->metrics.mss = clamp_t(int, mtu - syndef_ip_len(v6) - SYNDEF_TCP_LEN, TCP_MIN_SND_MSS,
+				   U16_MAX - syndef_ip_len(v6) - SYNDEF_TCP_LEN);
+}
+
+static void apply_metrics(struct syndef_route *route, const u32 *metrics)
+{
+	route->ttl = read_metric(metrics, RTAX_HOPLIMIT) ?: route->ttl;
+	route->metrics.mss = read_metric(metrics, RTAX_ADVMSS) ?: route->metrics.mss;
+	route->metrics.window = read_metric(metrics, RTAX_WINDOW);
+	route->metrics.initrwnd = min_t(u32, read_metric(metrics, RTAX_INITRWND), S16_MAX);
+	route->metrics.ecn = !!(read_metric(metrics, RTAX_FEATURES) & RTAX_FEATURE_ECN);
+}
+
+struct hop {
+	const struct fib_nh_common *next;
+	const u32 *metrics;
+};
+
+static bool find_hop4(struct net *net, const struct syndef_flow *flow, struct hop *hop)
+{
+	struct flowi4 fl = { .daddr = flow->saddr.word[3] };
+	struct fib_result res;
+
+	if (fib_lookup(net, &fl, &res, 0) || res.type != RTN_UNICAST ||
+	    fib_info_num_path(res.fi) > 1)
+		return false;
+	*hop = (struct hop){ res.nhc, res.fi->fib_metrics->metrics };
+	return true;
+}
+
+static noinline bool find_hop6(struct net *net, const struct syndef_flow *flow, struct hop *hop)
+{
+	struct flowi6 fl = { .daddr = flow->saddr.in6, .saddr = flow->daddr.in6 };
+	struct fib6_result res = {};
+
+	if (ipv6_stub->fib6_lookup(net, 0, &fl, &res, RT6_LOOKUP_F_HAS_SADDR) ||
+	    res.f6i == net->ipv6.fib6_null_entry || res.fib6_type != RTN_UNICAST ||
+	    READ_ONCE(res.f6i->fib6_nsiblings) ||
+	    (res.f6i->nh && nexthop_is_multipath(res.f6i->nh)))
+		return false;
+	*hop = (struct hop){ &res.nh->nh_common, res.f6i->fib6_metrics->metrics };
+	return true;
+}
+
+static const struct neighbour *find_neighbour(const struct fib_nh_common *next,
+					      const struct syndef_flow *flow)
+{
+	__be32 v4 = next->nhc_gw_family ? next->nhc_gw.ipv4 : flow->saddr.word[3];
+
+	if (next->nhc_gw_family == AF_INET6)
+		return __ipv6_neigh_lookup_noref(next->nhc_dev, &next->nhc_gw.ipv6);
+	if (flow->v6)
+		return __ipv6_neigh_lookup_noref(next->nhc_dev, &flow->saddr.in6);
+	return __ipv4_neigh_lookup_noref(next->nhc_dev, (__force u32)v4);
+}
+
+static u32 link_mtu(const struct net_device *dev, bool v6)
+{
+	const struct inet6_dev *idev = v6 ? __in6_dev_get(dev) : NULL;
+
+	return idev ? READ_ONCE(idev->cnf.mtu6) : READ_ONCE(dev->mtu);
+}
+
+static bool copy_header(struct syndef_route *route, const struct hh_cache *hh)
+{
+	unsigned int seq, len;
+
+	do {
+		seq = read_seqbegin(&hh->hh_lock);
+		/* Pairs with eth_header_cache(), which first fills it without the lock. */
+		len = smp_load_acquire(&hh->hh_len);
+		memcpy(route->header, hh->hh_data, sizeof(route->header));
+	} while (read_seqretry(&hh->hh_lock, seq));
+	route->header_len = len;
+	return len && len <= sizeof(route->header);
+}
+
+/* Anything but one resolved next hop with a ready link header is left to the stack. */
+static bool find_short_cut(struct syndef_route_cache *cache, const struct syndef_rx *rx,
+			   struct syndef_route *route)
+{
+	const struct syndef_flow *flow = &rx->pkt->flow;
+	struct net *net = rx->net;
+	u32 generation = syndef_routes_generation(net, flow->v6);
+	const struct neighbour *neigh;
+	struct net_device *dev;
+	struct hop hop;
+	u32 mtu;
+
+	if (!(flow->v6 ? find_hop6(net, flow, &hop) : find_hop4(net, flow, &hop)) ||
+	    hop.next->nhc_lwtstate)
+		return false;
+	neigh = find_neighbour(hop.next, flow);
+	if (!neigh || !(READ_ONCE(neigh->nud_state) & NUD_CONNECTED))
+		return false;
+	dev = hop.next->nhc_dev;
+	mtu = read_metric(hop.metrics, RTAX_MTU) ?: link_mtu(dev, flow->v6);
+	syndef_route_of_link(route, net, dev, mtu, flow->v6);
+	apply_metrics(route, hop.metrics);
+	if (!copy_header(route, &neigh->hh))
+		return false;
+	if (hop.next->nhc_gw_family && dev == rx->in)
+		syndef_route_cache_put(cache, flow->v6, generation,
+				       syndef_client_id(&flow->saddr, flow->v6), route);
+	return true;
+}
+
+static struct dst_entry *lookup4(struct net *net, const struct syndef_flow *flow, int oif, u32 mark)
+{
+	struct flowi4 fl;
+	struct rtable *rt;
+
+	flowi4_init_output(&fl, oif, mark, 0, RT_SCOPE_UNIVERSE, IPPROTO_TCP, FLOWI_FLAG_ANYSRC,
+			   flow->saddr.word[3], flow->daddr.word[3], flow->sport, flow->dport,
+			   sock_net_uid(net, NULL));
+	rt = ip_route_output_flow(net, &fl, NULL);
+	if (IS_ERR(rt))
+		return ERR_PTR(-ENETUNREACH);
+	if (rt->rt_type == RTN_UNICAST)
+		return &rt->dst;
+	ip_rt_put(rt);
+	return ERR_PTR(-EADDRNOTAVAIL);
+}
+
+static struct dst_entry *lookup6(struct net *net, const struct syndef_flow *flow, int oif, u32 mark)
+{
+	struct flowi6 fl = {
+		.flowi6_oif = oif,
+		.flowi6_mark = mark,
+		.flowi6_proto = IPPROTO_TCP,
+		.flowi6_uid = sock_net_uid(net, NULL),
+		.daddr = flow->saddr.in6,
+		.saddr = flow->daddr.in6,
+		.fl6_dport = flow->sport,
+		.fl6_sport = flow->dport,
+	};
+	struct dst_entry *dst;
+
+	if (!ipv6_mod_enabled())
+		return ERR_PTR(-ENETUNREACH);
+	dst = ip6_dst_lookup_flow(net, NULL, &fl, NULL);
+	if (IS_ERR(dst))
+		return ERR_PTR(-ENETUNREACH);
+	if (!(dst->dev->flags & IFF_LOOPBACK))
+		return dst;
+	dst_release(dst);
+	return ERR_PTR(-EADDRNOTAVAIL);
+}
+
+/* Return -ENETUNREACH for no route, or -EADDRNOTAVAIL if no host can be the source. */
+int syndef_route_stack(struct net *net, const struct syndef_flow *flow, int oif, u32 mark,
+		       struct syndef_route *route)
+{
+	struct dst_entry *dst = (flow->v6 ? lookup6 : lookup4)(net, flow, oif, mark);
+
+	if (IS_ERR(dst))
+		return PTR_ERR(dst);
+	syndef_route_of_link(route, net, dst->dev, dst_mtu(dst), flow->v6);
+	apply_metrics(route, dst_metrics_ptr(dst));
+	route->dst = dst;
+	return 0;
+}
+
+/* A bridge may have no routes at all: the reply leaves by the port that the frame came in at. */
+static int route_bridge(const struct syndef_rx *rx, struct syndef_route *route)
+{
+	struct net_device *port = NULL;
+
+#if IS_ENABLED(CONFIG_BRIDGE_NETFILTER)
+	port = nf_bridge_get_physindev(rx->skb, rx->net);
+#endif
+	if (!port || skb_mac_header_len(rx->skb) != ETH_HLEN)
+		return -ENETUNREACH;
+	syndef_route_of_link(route, rx->net, port, READ_ONCE(port->mtu), rx->pkt->flow.v6);
+	return 0;
+}
+
+/* Strict rp_filter. Where the reply's link differs, let the stack judge. */
+static bool source_allowed(const struct syndef_rx *rx, const struct syndef_route *route)
+{
+	const struct syndef_flow *flow = &rx->pkt->flow;
+	struct in_device *idev;
+
+	if (likely(route->dev == rx->in) || flow->v6 || skb_valid_dst(rx->skb))
+		return true;
+	idev = __in_dev_get_rcu(rx->in);
+	if (!idev || IN_DEV_RPFILTER(idev) != 1)
+		return true;
+	if (ip_route_input_noref(rx->skb, flow->daddr.word[3], flow->saddr.word[3],
+				 inet_dsfield_to_dscp(ip_hdr(rx->skb)->tos), rx->in) == -EXDEV)
+		return false;
+	skb_dst_drop(rx->skb);
+	return true;
+}
+
+static int reply_oif(const struct syndef_rx *rx, const struct syndef_origin *origin)
+{
+	if (origin && origin->oif)
+		return origin->oif;
+	if (rx->pkt->flow.v6 && rt6_need_strict(&rx->pkt->flow.saddr.in6))
+		return rx->in->ifindex;
+	return netif_is_l3_slave(rx->in) ? l3mdev_master_ifindex_rcu(rx->in) : 0;
+}
+
+/*
+ * The way back, from a listener's @origin if that is not NULL. Without a @cache
+ * it has a dst. Errors are those of syndef_route_stack(). On success, call
+ * syndef_route_put() later.
+ */
+int syndef_route_back(struct syndef_route_cache *cache, const struct syndef_rx *rx,
+		      const struct syndef_origin *origin, struct syndef_route *route)
+{
+	const struct syndef_flow *flow = &rx->pkt->flow;
+	int oif = reply_oif(rx, origin), err;
+	struct net *net = rx->net;
+
+	if (syndef_skb_bridging(rx->skb) == SYNDEF_BRIDGE_CROSSING)
+		return route_bridge(rx, route);
+	if (!cache || oif || !syndef_route_plain(net, flow->v6) ||
+	    !find_short_cut(cache, rx, route)) {
+		u32 mark = origin ? origin->mark : IP4_REPLY_MARK(net, rx->skb->mark);
+
+		err = syndef_route_stack(net, flow, oif, mark, route);
+		if (err)
+			return err;
+	}
+	if (source_allowed(rx, route))
+		return 0;
+	syndef_route_put(route);
+	return -EADDRNOTAVAIL;
+}
+
+static noinline enum syndef_path look_up_onward(const struct syndef_rx *rx)
+{
+	const union syndef_addr *addr = &rx->pkt->flow.daddr;
+	struct net *net = rx->net;
+	struct in_device *idev;
+	bool forwards;
+	int type;
+
+	if (rx->pkt->flow.v6) {
+		type = ipv6_chk_addr(net, &addr->in6, rx->in, 0) ? RTN_LOCAL : RTN_UNICAST;
+		forwards = READ_ONCE(net->ipv6.devconf_all->forwarding);
+	} else {
+		idev = __in_dev_get_rcu(rx->in);
+		type = inet_addr_type_dev_table(net, rx->in, addr->word[3]);
+		forwards = idev && IN_DEV_FORWARD(idev);
+	}
+	if (type == RTN_LOCAL)
+		return SYNDEF_PATH_LOCAL;
+	return type == RTN_UNICAST && forwards ? SYNDEF_PATH_FORWARDED : SYNDEF_PATH_UNKNOWN;
+}
+
+/* Where the packet would go if no rule interfered. An answer is kept for one jiffy. */
+enum syndef_path syndef_route_onward(struct syndef_route_cache *cache, const struct syndef_rx *rx,
+				     unsigned long now)
+{
+	struct syndef_cached_onward *last = &this_cpu_ptr(cache->cpu)->onward;
+	const struct syndef_flow *flow = &rx->pkt->flow;
+	int ifindex = flow->v6 ? -rx->in->ifindex : rx->in->ifindex;
+
+	if (unlikely(last->at != now || last->ifindex != ifindex ||
+		     !syndef_addr_equal(&last->addr, &flow->daddr))) {
+		last->addr = flow->daddr;
+		last->at = now;
+		last->ifindex = ifindex;
+		last->path = look_up_onward(rx);
+	}
+	return last->path;
+}

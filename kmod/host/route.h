@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The way back to a packet's sender, and a guess at its way onward. */
+#ifndef _SYNDEF_ROUTE_H
+#define _SYNDEF_ROUTE_H
+
+#include <net/dst.h>
+#include <net/ip6_fib.h>
+#include <net/ip_fib.h>
+
+#include "route_cache.h"
+#include "rx.h"
+
+/* How a listener's own packets leave. Zero is the default for each. */
+struct syndef_origin {
+	int oif;
+	u32 mark;
+	u8 ttl;
+	u8 tos;
+};
+
+static inline void syndef_route_put(struct syndef_route *route)
+{
+	if (unlikely(route->dst))
+		dst_release(route->dst);
+}
+
+/* An address from a documentation range, to stand for any client. */
+static inline union syndef_addr syndef_any_client(bool v6)
+{
+	if (v6)
+		return (union syndef_addr){ .word = { htonl(0x20010db8), htonl(~0U), 0,
+						      htonl(1) } };
+	return (union syndef_addr){ .word = { 0, 0, htonl(0xffff), htonl(0xcb0071fe) } };
+}
+
+/* Whether the destination alone picks the route: no rules, VRFs or IPsec. */
+static inline bool syndef_route_plain(const struct net *net, bool v6)
+{
+#ifdef CONFIG_XFRM
+	if (READ_ONCE(net->xfrm.policy_count[XFRM_POLICY_OUT]))
+		return false;
+#endif
+	/* As in fib_lookup(), a rule that is being added may be missed. */
+	return v6 ? !data_race(fib6_has_custom_rules(net)) : !data_race(fib4_has_custom_rules(net));
+}
+
+void syndef_route_of_link(struct syndef_route *route, struct net *net, struct net_device *dev,
+			  u32 mtu, bool v6);
+int syndef_route_stack(struct net *net, const struct syndef_flow *flow, int oif, u32 mark,
+		       struct syndef_route *route);
+int syndef_route_back(struct syndef_route_cache *cache, const struct syndef_rx *rx,
+		      const struct syndef_origin *origin, struct syndef_route *route);
+enum syndef_path syndef_route_onward(struct syndef_route_cache *cache, const struct syndef_rx *rx,
+				     unsigned long now);
+
+#endif /* _SYNDEF_ROUTE_H */

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A received packet, as the questions to the kernel need it. BH is off and RCU is held. */
+#ifndef _SYNDEF_RX_H
+#define _SYNDEF_RX_H
+
+#include <linux/netfilter_bridge.h>
+#include <linux/skbuff.h>
+#include <net/dsfield.h>
+#include <net/ip6_checksum.h>
+
+#include "decide/facts.h"
+
+struct syndef_rx {
+	const struct syndef_packet *pkt;
+	struct sk_buff *skb;		/* NULL once it has become the reply */
+	struct net_device *in;
+	struct net *net;
+};
+
+/* Good until the next look-up of a listener, which may move the headers. */
+static inline const u8 *syndef_rx_tcp(const struct syndef_rx *rx)
+{
+	return rx->skb->data + rx->pkt->thoff;
+}
+
+static inline u8 syndef_rx_dsfield(const struct syndef_rx *rx)
+{
+	return rx->pkt->flow.v6 ? ipv6_get_dsfield(ipv6_hdr(rx->skb)) :
+				  ipv4_get_dsfield(ip_hdr(rx->skb));
+}
+
+/* Not for fragments. A card's CHECKSUM_COMPLETE sum saves little on a packet this small. */
+static inline bool syndef_rx_checksum_ok(const struct syndef_rx *rx)
+{
+	const struct syndef_flow *flow = &rx->pkt->flow;
+	u32 len = rx->pkt->len - rx->pkt->thoff;
+	const struct sk_buff *skb = rx->skb;
+	__wsum sum;
+
+	if (skb_csum_unnecessary(skb))
+		return true;
+	sum = skb_is_nonlinear(skb) ? skb_checksum(skb, rx->pkt->thoff, len, 0) :
+				      csum_partial(syndef_rx_tcp(rx), len, 0);
+	if (flow->v6)
+		return !csum_ipv6_magic(&flow->saddr.in6, &flow->daddr.in6, len, IPPROTO_TCP, sum);
+	return !csum_tcpudp_magic(flow->saddr.word[3], flow->daddr.word[3], len, IPPROTO_TCP, sum);
+}
+
+/* Without another PREROUTING hook there is no conntrack or NAT to think of. */
+static inline bool syndef_rx_has_rules(const struct syndef_rx *rx)
+{
+	const struct netns_nf *nf = &rx->net->nf;
+	const struct nf_hook_entries *hooks;
+
+	hooks = rcu_dereference(*(rx->pkt->flow.v6 ? &nf->hooks_ipv6[NF_INET_PRE_ROUTING] :
+						     &nf->hooks_ipv4[NF_INET_PRE_ROUTING]));
+	return hooks && hooks->num_hook_entries > 1;
+}
+
+/* Whether br_netfilter is showing the frame to the IP hooks, and where it is going. */
+static inline enum syndef_bridging syndef_skb_bridging(const struct sk_buff *skb)
+{
+#if IS_ENABLED(CONFIG_BRIDGE_NETFILTER)
+	const struct nf_bridge_info *bridge = nf_bridge_info_get(skb);
+
+	if (unlikely(bridge))
+		return bridge->in_prerouting && bridge->pkt_otherhost ? SYNDEF_BRIDGE_CROSSING :
+									SYNDEF_BRIDGE_LOCAL;
+#endif
+	return SYNDEF_BRIDGE_NONE;
+}
+
+#endif /* _SYNDEF_RX_H */

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The challenges that are out: the keys behind them, and until when answers may come. */
+#ifndef _SYNDEF_CHALLENGES_H
+#define _SYNDEF_CHALLENGES_H
+
+#include "compat/runtime.h"
+#include "uapi/syndef.h"
+
+#define SYNDEF_KEY_PERIOD	(8 * HZ)
+#define SYNDEF_KEY_OVERLAP	(2 * HZ)	/* for a probe, whose MAC is too short for more */
+#define SYNDEF_COOKIE_LIFE	(120 * HZ)	/* the kernel's TCP_SYNCOOKIE_VALID */
+
+struct syndef_challenges {
+	/* The LOCAL_IN hook is in place, so cookies may be sent. */
+	bool cookies_checked;
+	u32 turn;
+	unsigned long turned_at;
+	u64 key[2];		/* the current one and the one before */
+	u64 mix[2];
+	/* Each deadline moves at most once a second. */
+	unsigned long until[__SYNDEF_ACTION_MAX];
+	unsigned long proven_until;	/* for the SYN that follows a probe's answer */
+};
+
+static inline bool syndef_deadline_ahead(const unsigned long *deadline, unsigned long now)
+{
+	return time_before(now, READ_ONCE(*deadline));
+}
+
+static inline void syndef_deadline_extend(unsigned long *deadline, unsigned long end)
+{
+	if (unlikely(time_after(end, READ_ONCE(*deadline))))
+		WRITE_ONCE(*deadline, end + HZ);
+}
+
+static inline bool syndef_challenge_is_out(const struct syndef_challenges *challenges,
+					   enum syndef_action challenge, unsigned long now)
+{
+	return syndef_deadline_ahead(&challenges->until[challenge], now);
+}
+
+static inline void syndef_challenge_sent(struct syndef_challenges *challenges,
+					 enum syndef_action challenge, unsigned long now)
+{
+	now += challenge == SYNDEF_ACTION_COOKIE ? SYNDEF_COOKIE_LIFE : SYNDEF_KEY_PERIOD;
+	syndef_deadline_extend(&challenges->until[challenge], now);
+}
+
+/* The flow's hash is a secret that is never shown whole; the key of this @age makes it expire. */
+static inline u32 syndef_challenge_mac(const struct syndef_challenges *challenges, u32 age,
+				       u64 flow_hash, u32 isn)
+{
+	u64 key = READ_ONCE(challenges->key[(READ_ONCE(challenges->turn) - age) % 2]);
+
+	return ((flow_hash ^ key) + isn * challenges->mix[0]) * challenges->mix[1] >> 32;
+}
+
+static inline u16 syndef_probe_mac(const struct syndef_challenges *challenges, u32 age,
+				   u64 flow_hash)
+{
+	return syndef_challenge_mac(challenges, age, flow_hash, 0) >> 16;
+}
+
+void syndef_challenges_init(struct syndef_challenges *challenges, unsigned long now);
+void syndef_challenges_turn_key(struct syndef_challenges *challenges, unsigned long now);
+bool syndef_challenges_any_out(const struct syndef_challenges *challenges, unsigned long now);
+
+#endif /* _SYNDEF_CHALLENGES_H */

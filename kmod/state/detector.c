@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Each CPU has its own meters, found by a hash of the destination. If a sum
+ * is over a limit then some CPU is over its share of it, and only such a CPU
+ * reads the others. Under honest load no meter leaves its CPU's cache.
+ */
+#include "detector.h"
+
+/*
+ * In halves of the thresholds. A wider scope counts all that a narrower one
+ * does, so at equal limits any stray scan would widen a service's attack.
+ */
+static const u8 scope_halves[SYNDEF_SCOPES] = { 2, 3, 4 };
+
+/* From this limit on, adding up at every eighth SYN is early enough. */
+#define COARSE_LIMIT	256
+#define COARSE_MASK	7
+
+/* Fewer unfinished SYNs an interval than this did not fill a listener's queue. */
+#define QUEUE_FLOOR	8
+
+static u64 per_interval(u32 rate, u32 interval_ms)
+{
+	return DIV_ROUND_UP((u64)rate * interval_ms, MSEC_PER_SEC);
+}
+
+/* Count an event, and prepare @reading for the checks below. */
+void syndef_detector_add(struct syndef_detector *detector, const struct syndef_settings *settings,
+			 const struct syndef_flow *flow, enum syndef_tally tally, u32 weight,
+			 unsigned long now, struct syndef_reading *reading)
+{
+	u64 time = now * MSEC_PER_SEC * SYNDEF_MOMENT_SCALE / HZ / settings->interval_ms;
+	u64 address = syndef_addr_hash(&flow->daddr, 0, detector->key);
+	u64 service = syndef_addr_hash(&flow->daddr, (__force u16)flow->dport, detector->key);
+	struct syndef_meters __percpu *meters = detector->meters;
+	int scope;
+
+	*reading = (struct syndef_reading){
+		.meter = {
+			&meters->service[service >> (64 - SYNDEF_SERVICE_METER_BITS)],
+			&meters->address[address >> (64 - SYNDEF_ADDRESS_METER_BITS)],
+			&meters->namespace,
+		},
+		.at.interval = time / SYNDEF_MOMENT_SCALE + READ_ONCE(detector->first_interval),
+		.at.left = SYNDEF_MOMENT_SCALE - time % SYNDEF_MOMENT_SCALE,
+		.limits.syns = per_interval(settings->syn_threshold, settings->interval_ms),
+		.limits.imbalance = per_interval(settings->imbalance_threshold,
+						 settings->interval_ms),
+		.tally = tally,
+	};
+	for (scope = 0; scope < SYNDEF_SCOPES; scope++)
+		syndef_meter_add(this_cpu_ptr(reading->meter[scope]), reading->at.interval, tally,
+				 weight);
+}
+
+/* Return false if this event is one of those that are not checked. */
+static bool read_own_load(const struct syndef_reading *reading, enum syndef_scope scope,
+			  struct syndef_load *load)
+{
+	const struct syndef_meter *meter = this_cpu_ptr(reading->meter[scope]);
+
+	if (reading->tally == SYNDEF_SYNS && meter->now[SYNDEF_SYNS] & COARSE_MASK &&
+	    (reading->limits.imbalance ?: reading->limits.syns) >= COARSE_LIMIT)
+		return false;
+	*load = (struct syndef_load){};
+	syndef_meter_read(meter, reading->at, load);
+	return true;
+}
+
+/* Whether it is worth asking if the listener's SYN queue is full. */
+bool syndef_reading_has_unfinished(const struct syndef_reading *reading)
+{
+	struct syndef_load load;
+
+	return reading->tally == SYNDEF_SYNS &&
+	       read_own_load(reading, SYNDEF_SCOPE_SERVICE, &load) && syndef_load_unfinished(&load);
+}
+
+/* If @scope is flooded, say why, and leave the sum over all CPUs in @load. */
+enum syndef_cause syndef_reading_check(const struct syndef_reading *reading,
+				       enum syndef_scope scope, bool queue_full,
+				       struct syndef_load *load)
+{
+	const struct syndef_limits *limits = &reading->limits;
+	enum syndef_cause cause;
+	int cpu;
+
+	if (!queue_full &&
+	    (!read_own_load(reading, scope, load) ||
+	     !syndef_load_check(load, limits, scope_halves[scope], 2 * num_online_cpus())))
+		return SYNDEF_CAUSE_NONE;
+
+	*load = (struct syndef_load){};
+	for_each_online_cpu(cpu)
+		syndef_meter_read(per_cpu_ptr(reading->meter[scope], cpu), reading->at, load);
+	cause = syndef_load_check(load, limits, scope_halves[scope], 2);
+	if (!cause && queue_full && syndef_load_unfinished(load) >= QUEUE_FLOOR)
+		return SYNDEF_CAUSE_QUEUE;
+	return cause;
+}
+
+/* What has been blamed on one attack must not start another. */
+void syndef_detector_clear(struct syndef_detector *detector)
+{
+	WRITE_ONCE(detector->first_interval, READ_ONCE(detector->first_interval) + 2);
+}

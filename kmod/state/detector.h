@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Meters for the traffic that no attack covers, and the test that starts one. */
+#ifndef _SYNDEF_DETECTOR_H
+#define _SYNDEF_DETECTOR_H
+
+#include "services.h"
+#include "settings.h"
+
+#define SYNDEF_SERVICE_METER_BITS	8
+#define SYNDEF_ADDRESS_METER_BITS	6
+
+struct syndef_meters {
+	struct syndef_meter service[BIT(SYNDEF_SERVICE_METER_BITS)];
+	struct syndef_meter address[BIT(SYNDEF_ADDRESS_METER_BITS)];
+	struct syndef_meter namespace;
+};
+
+struct syndef_detector {
+	struct syndef_meters __percpu *meters;
+	u64 key[3];
+	u32 first_interval;	/* moving it on clears every meter */
+};
+
+/* One destination's meters at one moment. */
+struct syndef_reading {
+	struct syndef_meter __percpu *meter[SYNDEF_SCOPES];
+	struct syndef_moment at;
+	struct syndef_limits limits;
+	enum syndef_tally tally;
+};
+
+void syndef_detector_add(struct syndef_detector *detector, const struct syndef_settings *settings,
+			 const struct syndef_flow *flow, enum syndef_tally tally, u32 weight,
+			 unsigned long now, struct syndef_reading *reading);
+bool syndef_reading_has_unfinished(const struct syndef_reading *reading);
+enum syndef_cause syndef_reading_check(const struct syndef_reading *reading,
+				       enum syndef_scope scope, bool queue_full,
+				       struct syndef_load *load);
+void syndef_detector_clear(struct syndef_detector *detector);
+
+#endif /* _SYNDEF_DETECTOR_H */

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* reply_limit, in total and for each source prefix, which makes us a poor reflector. */
+#ifndef _SYNDEF_REPLIES_H
+#define _SYNDEF_REPLIES_H
+
+#include "compat/runtime.h"
+#include "lib/budget.h"
+#include "lib/known.h"
+
+#define SYNDEF_PREFIX_BITS	10
+#define SYNDEF_PREFIX_COUNT	0xffffffU	/* the rest of a prefix's word is the second */
+
+struct syndef_replies_cpu {
+	u32 credit;		/* drawn from the shared budget, */
+	u32 credit_limit;	/* under this reply_limit */
+	u32 prefix[BIT(SYNDEF_PREFIX_BITS)];
+	u64 wanted_before ____cacheline_aligned;	/* the worker's own */
+};
+
+struct syndef_replies {
+	struct syndef_replies_cpu __percpu *cpu;
+	u64 key;
+	u32 prefix_limit;	/* a second, to one prefix from one CPU */
+	u32 busy_cpus;
+	struct syndef_budget budget ____cacheline_aligned;
+};
+
+/* Where this CPU counts the replies to a /24 or a /48. */
+static inline u32 *syndef_replies_prefix(const struct syndef_replies *replies, u64 client, bool v6)
+{
+	u64 hash = (client >> (v6 ? 16 : 8)) * replies->key;
+
+	return &this_cpu_ptr(replies->cpu)->prefix[hash >> (64 - SYNDEF_PREFIX_BITS)];
+}
+
+/* What a prefix's @word becomes with one more reply. */
+static inline u32 syndef_prefix_next(u32 word, u32 second)
+{
+	return (word >> 24 == (u8)second ? word : second << 24) + 1;
+}
+
+static inline bool syndef_replies_have_credit(const struct syndef_replies *replies, u32 limit)
+{
+	const struct syndef_replies_cpu *cpu = this_cpu_ptr(replies->cpu);
+
+	return likely(cpu->credit && cpu->credit_limit == limit);
+}
+
+void syndef_replies_draw(struct syndef_replies *replies, u32 limit, unsigned long now);
+bool syndef_replies_can_draw(const struct syndef_replies *replies, u32 limit, bool retransmitted,
+			     unsigned long now);
+void syndef_replies_share_out(struct syndef_replies *replies, u32 limit);
+
+#endif /* _SYNDEF_REPLIES_H */

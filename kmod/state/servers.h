@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The remote servers that this host is a gateway for: their keys, clocks and
+ * listeners. Packets read the table under RCU. Writers exclude each other.
+ */
+#ifndef _SYNDEF_SERVERS_H
+#define _SYNDEF_SERVERS_H
+
+#include "compat/runtime.h"
+#include "lib/cookie.h"
+
+#define SYNDEF_SERVER_BITS	15
+
+/* Our copy of a clock must lag, never lead. This covers a jiffy and 10 s of drift. */
+#define SYNDEF_CLOCK_LAG_MS	50
+#define SYNDEF_MINUTE_MS	(60 * MSEC_PER_SEC)
+
+/* Replaced whole whenever the feed speaks. */
+struct syndef_server {
+	struct hlist_node node;
+	union syndef_addr addr;
+	bool v6;
+	bool stateful;		/* our firewall needs whole handshakes, so no cookies */
+	u16 count;
+	unsigned long fed_at;
+	u64 cookie_clock_ms;
+	u64 tcp_clock_ms;
+	struct syndef_keys keys;
+	struct rcu_head rcu;
+	struct syndef_listener listener[];	/* by port */
+};
+
+struct syndef_servers {
+	unsigned int count;
+	struct hlist_head *bucket;
+	u64 key[3];
+};
+
+static inline struct hlist_head *syndef_server_bucket(const struct syndef_servers *table,
+						      const union syndef_addr *addr)
+{
+	return &table->bucket[syndef_addr_hash(addr, 0, table->key) >> (64 - SYNDEF_SERVER_BITS)];
+}
+
+static inline struct syndef_server *syndef_server_find(const struct syndef_servers *table,
+						       const union syndef_addr *addr, bool v6)
+{
+	struct syndef_server *server;
+
+	/* Pairs with syndef_server_set(), which makes the buckets first. */
+	if (likely(!smp_load_acquire(&table->count)))
+		return NULL;
+	hlist_for_each_entry_rcu(server, syndef_server_bucket(table, addr), node)
+		if (syndef_addr_equal(&server->addr, addr) && server->v6 == v6)
+			return server;
+	return NULL;
+}
+
+/* A record that is newer than the packet has a negative age. */
+static inline s64 syndef_server_age_ms(const struct syndef_server *server, unsigned long now)
+{
+	s64 age = now - server->fed_at;
+
+	return MSEC_PER_SEC % HZ ? age * MSEC_PER_SEC / HZ : age * (MSEC_PER_SEC / HZ);
+}
+
+static inline bool syndef_server_stale(const struct syndef_server *server, unsigned long now)
+{
+	return time_after(now, server->fed_at + SYNDEF_GATEWAY_STALE_S * HZ);
+}
+
+/* What to add to the server's clocks as they were fed. */
+static inline s64 syndef_server_elapsed_ms(const struct syndef_server *server, unsigned long now)
+{
+	return syndef_server_age_ms(server, now) - SYNDEF_CLOCK_LAG_MS;
+}
+
+const struct syndef_listener *syndef_server_listener(const struct syndef_server *server,
+						     __be16 port);
+u16 syndef_server_cookie_check(const struct syndef_server *server, const struct syndef_packet *ack,
+			       unsigned long now);
+int syndef_server_set(struct syndef_servers *table, struct syndef_server *server);
+int syndef_server_remove(struct syndef_servers *table, const union syndef_addr *addr, bool v6);
+const char *syndef_servers_trouble(const struct syndef_servers *table, unsigned long now);
+void syndef_servers_free(struct syndef_servers *table);
+
+#endif /* _SYNDEF_SERVERS_H */

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "services.h"
+
+#define IDLE_LIFE	(10 * HZ)
+#define TRACE_PERIOD	(2 * HZ)
+#define TRACE_RETRY	(HZ / 10)	/* after a refusal */
+#define REFUSED_AFTER	(3 * HZ)	/* with nothing but refusals */
+#define EXTRA_TRACES	2000		/* a second, beyond the periodic ones */
+
+const char * const syndef_scope_names[] = {
+	[SYNDEF_SCOPE_SERVICE]		= "service",
+	[SYNDEF_SCOPE_ADDRESS]		= "address",
+	[SYNDEF_SCOPE_NAMESPACE]	= "namespace",
+};
+
+const char * const syndef_cause_names[] = {
+	[SYNDEF_CAUSE_NONE]		= "-",
+	[SYNDEF_CAUSE_RATE]		= "rate",
+	[SYNDEF_CAUSE_IMBALANCE]	= "imbalance",
+	[SYNDEF_CAUSE_QUEUE]		= "queue",
+	[SYNDEF_CAUSE_STRAYS]		= "strays",
+};
+
+const char * const syndef_path_names[] = {
+	[SYNDEF_PATH_UNKNOWN]		= "unknown",
+	[SYNDEF_PATH_LOCAL]		= "listener",
+	[SYNDEF_PATH_FORWARDED]		= "forwarded",
+	[SYNDEF_PATH_BRIDGED]		= "bridged",
+	[SYNDEF_PATH_TRANSLATED]	= "translated",
+	[SYNDEF_PATH_QUEUED]		= "queued",
+	[SYNDEF_PATH_FIREWALLED]	= "firewalled",
+	[SYNDEF_PATH_CLOSED]		= "closed",
+	[SYNDEF_PATH_NO_SYNCOOKIES]	= "no-syncookies",
+	[SYNDEF_PATH_CONFIGURED]	= "configured",
+	[SYNDEF_PATH_GATEWAY]		= "gateway",
+	[SYNDEF_PATH_STALE_KEYS]	= "stale-keys",
+};
+
+struct syndef_services *syndef_services_create(void)
+{
+	struct syndef_services *table = syndef_alloc(sizeof(*table));
+	int i;
+
+	if (!table)
+		return NULL;
+	table->tallies = syndef_alloc_percpu(struct syndef_tallies);
+	if (!table->tallies) {
+		kvfree(table);
+		return NULL;
+	}
+	spin_lock_init(&table->lock);
+	syndef_random_odd(table->key, ARRAY_SIZE(table->key));
+	for (i = 0; i < SYNDEF_SERVICES; i++)
+		table->pool[i].id = i;
+	table->pool[0].scope = SYNDEF_SCOPE_NAMESPACE;
+	table->pool[0].life = SYNDEF_LISTED;
+	table->listed = 1;
+	return table;
+}
+
+void syndef_services_destroy(struct syndef_services *table)
+{
+	if (table)
+		free_percpu(table->tallies);
+	kvfree(table);
+}
+
+static __be16 port_of(const struct syndef_flow *flow, enum syndef_scope scope)
+{
+	return scope == SYNDEF_SCOPE_SERVICE ? flow->dport : 0;
+}
+
+static struct hlist_head *bucket_of(struct syndef_services *table, const struct syndef_flow *flow,
+				    enum syndef_scope scope)
+{
+	u64 hash = syndef_addr_hash(&flow->daddr, (__force u16)port_of(flow, scope), table->key);
+
+	return &table->bucket[hash >> (64 - SYNDEF_SERVICE_BITS)];
+}
+
+static __always_inline struct syndef_service *service_find(struct syndef_services *table,
+							   const struct syndef_flow *flow,
+							   enum syndef_scope scope)
+{
+	struct syndef_service *service;
+
+	hlist_for_each_entry_rcu(service, bucket_of(table, flow, scope), node)
+		if (syndef_addr_equal(&service->addr, &flow->daddr) && service->scope == scope &&
+		    service->v6 == flow->v6 && service->port == port_of(flow, scope))
+			return service;
+	return NULL;
+}
+
+static bool under_attack(const struct syndef_service *service)
+{
+	return service && READ_ONCE(service->cause);
+}
+
+void syndef_services_lookup(struct syndef_services *table, const struct syndef_flow *flow,
+			    struct syndef_target *target)
+{
+	struct syndef_service *attack = service_find(table, flow, SYNDEF_SCOPE_SERVICE);
+
+	target->service = attack;
+	target->attacked = true;
+	if (unlikely(!under_attack(attack))) {
+		if (READ_ONCE(table->attacks[SYNDEF_SCOPE_ADDRESS]))
+			attack = service_find(table, flow, SYNDEF_SCOPE_ADDRESS);
+		if (!under_attack(attack))
+			attack = &table->pool[0];
+		target->attacked = under_attack(attack);
+	}
+	target->attack = attack;
+}
+
+static struct syndef_service *service_create(struct syndef_services *table,
+					     const struct syndef_flow *flow,
+					     enum syndef_scope scope, unsigned long now)
+{
+	struct syndef_service *service = table->pool;
+	u32 seen[SYNDEF_TALLIES];
+
+	while (service->life != SYNDEF_FREE)
+		service++;
+	/* The per-CPU tallies are never cleared, so their last reading stays. */
+	memcpy(seen, service->seen, sizeof(seen));
+	*service = (struct syndef_service){
+		.addr		= flow->daddr,
+		.port		= port_of(flow, scope),
+		.id		= service - table->pool,
+		.scope		= scope,
+		.v6		= flow->v6,
+		.trace_at	= now,
+		.life		= SYNDEF_LISTED,
+	};
+	memcpy(service->seen, seen, sizeof(seen));
+	hlist_add_head_rcu(&service->node, bucket_of(table, flow, scope));
+	WRITE_ONCE(table->listed, table->listed + 1);
+	return service;
+}
+
+/* Find or make an entry. With the pool too full for @claim, no lock is taken. */
+struct syndef_service *syndef_service_claim(struct syndef_services *table,
+					    const struct syndef_flow *flow, enum syndef_scope scope,
+					    enum syndef_claim claim, unsigned long now)
+{
+	struct syndef_service *service;
+
+	if (scope == SYNDEF_SCOPE_NAMESPACE)
+		return &table->pool[0];
+	service = service_find(table, flow, scope);
+	if (service || !syndef_services_have_room(table, claim))
+		return service;
+
+	spin_lock(&table->lock);
+	service = service_find(table, flow, scope);
+	if (!service && syndef_services_have_room(table, claim))
+		service = service_create(table, flow, scope, now);
+	spin_unlock(&table->lock);
+	return service;
+}
+
+/* Move an entry that nobody uses one step towards being free. */
+void syndef_service_expire(struct syndef_services *table, struct syndef_service *service,
+			   unsigned long now)
+{
+	lockdep_assert_held(&table->lock);
+
+	if (service->life == SYNDEF_DYING && poll_state_synchronize_rcu(service->grace)) {
+		service->life = SYNDEF_FREE;
+		WRITE_ONCE(table->listed, table->listed - 1);
+	} else if (service->life == SYNDEF_LISTED && service->id && !service->cause &&
+		   time_after(now, READ_ONCE(service->trace_at) + IDLE_LIFE)) {
+		hlist_del_rcu(&service->node);
+		service->life = SYNDEF_DYING;
+		service->grace = start_poll_synchronize_rcu();
+	}
+}
+
+bool syndef_services_afford_trace(const struct syndef_services *table, unsigned long now)
+{
+	return syndef_budget_left(&table->extra_traces, EXTRA_TRACES, SYNDEF_BURST,
+				  now * TICK_NSEC);
+}
+
+void syndef_services_charge_trace(struct syndef_services *table, unsigned long now)
+{
+	syndef_budget_spend(&table->extra_traces, EXTRA_TRACES, 1, now * TICK_NSEC);
+}
+
+/* Record where one of the service's SYNs went. */
+void syndef_service_report(struct syndef_service *service, enum syndef_path path,
+			   unsigned long now)
+{
+	if (path == SYNDEF_PATH_UNKNOWN)
+		return;
+	if (path != SYNDEF_PATH_FIREWALLED) {
+		/* If even some SYNs are not for the listener, none may get a cookie. */
+		if (path != SYNDEF_PATH_LOCAL || !READ_ONCE(service->path))
+			WRITE_ONCE(service->path, path);
+		WRITE_ONCE(service->refused, false);
+		WRITE_ONCE(service->accepted_at, now);
+		WRITE_ONCE(service->trace_at, now + TRACE_PERIOD);
+	} else if (time_after(now, READ_ONCE(service->accepted_at) + REFUSED_AFTER) &&
+		   !READ_ONCE(service->refused)) {
+		WRITE_ONCE(service->refused, true);
+	}
+}
+
+/* As syndef_service_report(), for a trace that was run for the purpose. */
+void syndef_service_traced(struct syndef_services *table, struct syndef_service *service,
+			   enum syndef_path path, unsigned long now)
+{
+	bool refused = READ_ONCE(service->refused);
+
+	if (!time_before(now, READ_ONCE(service->trace_at)))
+		WRITE_ONCE(service->trace_at, now + (refused ? HZ : TRACE_RETRY));
+	else if (refused)
+		syndef_services_charge_trace(table, now);
+	syndef_service_report(service, path, now);
+}

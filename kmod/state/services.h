@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What is under attack, and where each service's SYNs go. Packets read the
+ * table under RCU; entries come from a fixed pool.
+ */
+#ifndef _SYNDEF_SERVICES_H
+#define _SYNDEF_SERVICES_H
+
+#include "compat/runtime.h"
+#include "lib/budget.h"
+#include "lib/meter.h"
+#include "lib/signature.h"
+
+#define SYNDEF_SERVICES		512
+#define SYNDEF_SERVICE_BITS	10
+
+enum syndef_scope {
+	SYNDEF_SCOPE_SERVICE,
+	SYNDEF_SCOPE_ADDRESS,
+	SYNDEF_SCOPE_NAMESPACE,
+	SYNDEF_SCOPES
+};
+
+/* Where a SYN ends up, or whatever else decides its challenge. */
+enum syndef_path {
+	SYNDEF_PATH_UNKNOWN,
+	SYNDEF_PATH_LOCAL,
+	SYNDEF_PATH_FORWARDED,
+	SYNDEF_PATH_BRIDGED,
+	SYNDEF_PATH_TRANSLATED,
+	SYNDEF_PATH_QUEUED,	/* or stolen, as by IPVS */
+	SYNDEF_PATH_FIREWALLED,
+	SYNDEF_PATH_CLOSED,
+	SYNDEF_PATH_NO_SYNCOOKIES,
+	SYNDEF_PATH_CONFIGURED,
+	SYNDEF_PATH_GATEWAY,
+	SYNDEF_PATH_STALE_KEYS,
+};
+
+/* How full the pool may be for a new entry: room is kept for what matters more. */
+enum syndef_claim {
+	SYNDEF_CLAIM_ANY = SYNDEF_SERVICES / 8,
+	SYNDEF_CLAIM_LIKELY = SYNDEF_SERVICES * 3 / 4,	/* seems to have clients */
+	SYNDEF_CLAIM_ATTACK = SYNDEF_SERVICES,
+};
+
+/* A service, an address or the whole namespace. */
+struct syndef_service {
+	/* Read for each packet */
+	struct hlist_node node;
+	union syndef_addr addr;
+	__be16 port;
+	u16 id;
+	u8 scope;
+	bool v6;
+	u8 cause;		/* SYNDEF_CAUSE_NONE unless under attack */
+	u8 path;
+	bool refused;		/* the firewall has lately refused every SYN */
+	u8 challenge;		/* the latest choice, */
+	u8 why;			/* and the path behind it */
+	unsigned long trace_at;
+	unsigned long accepted_at;
+	struct syndef_signatures signatures;
+
+	/* For SYNs, segments of unknown flows, and SYN-ACKs of unknown flows */
+	struct syndef_budget unproven ____cacheline_aligned;
+	struct syndef_budget unknown_flows;
+	struct syndef_budget outbound;
+
+	/* The rest belongs to the table's lock. */
+	enum { SYNDEF_FREE, SYNDEF_LISTED, SYNDEF_DYING } life ____cacheline_aligned;
+	unsigned long grace;
+	bool announced;
+	unsigned long started, hot_at, interval_at, faded_at;
+	u32 seen[SYNDEF_TALLIES];	/* the per-CPU tallies at the last review */
+	struct syndef_load total, interval, rate;
+	u64 peak_rate, peak_unfinished;
+	struct syndef_candidates candidates;
+};
+
+/* What each entry's attack has brought to one CPU. These wrap, and are never cleared. */
+struct syndef_tallies {
+	u32 n[SYNDEF_SERVICES][SYNDEF_TALLIES];
+};
+
+struct syndef_services {
+	struct hlist_head bucket[BIT(SYNDEF_SERVICE_BITS)];
+	u64 key[3];
+	struct syndef_tallies __percpu *tallies;
+	unsigned int listed;			/* or dying */
+	unsigned int attacks[SYNDEF_SCOPES];
+	spinlock_t lock ____cacheline_aligned;	/* for changes to the table */
+	struct syndef_budget extra_traces;
+	struct syndef_service pool[SYNDEF_SERVICES];	/* the first is the namespace */
+};
+
+/* The entries that bear on one packet. */
+struct syndef_target {
+	struct syndef_service *service;	/* NULL if it has none */
+	struct syndef_service *attack;	/* the narrowest that covers it, or else the namespace */
+	bool attacked;
+};
+
+extern const char * const syndef_scope_names[];
+extern const char * const syndef_cause_names[];
+extern const char * const syndef_path_names[];
+
+static inline unsigned int syndef_services_attacked(const struct syndef_services *table)
+{
+	return READ_ONCE(table->attacks[SYNDEF_SCOPE_SERVICE]) +
+	       READ_ONCE(table->attacks[SYNDEF_SCOPE_ADDRESS]) +
+	       READ_ONCE(table->attacks[SYNDEF_SCOPE_NAMESPACE]);
+}
+
+static inline bool syndef_services_have_room(const struct syndef_services *table,
+					     enum syndef_claim claim)
+{
+	return READ_ONCE(table->listed) < claim;
+}
+
+/* Whether the last trace still says where the service's SYNs go. */
+static inline bool syndef_service_path_current(const struct syndef_service *service,
+					       unsigned long now)
+{
+	return !READ_ONCE(service->refused) && READ_ONCE(service->path) &&
+	       time_before(now, READ_ONCE(service->trace_at));
+}
+
+struct syndef_services *syndef_services_create(void);
+void syndef_services_destroy(struct syndef_services *table);
+void syndef_services_lookup(struct syndef_services *table, const struct syndef_flow *flow,
+			    struct syndef_target *target);
+struct syndef_service *syndef_service_claim(struct syndef_services *table,
+					    const struct syndef_flow *flow, enum syndef_scope scope,
+					    enum syndef_claim claim, unsigned long now);
+void syndef_service_expire(struct syndef_services *table, struct syndef_service *service,
+			   unsigned long now);
+
+bool syndef_services_afford_trace(const struct syndef_services *table, unsigned long now);
+void syndef_services_charge_trace(struct syndef_services *table, unsigned long now);
+void syndef_service_traced(struct syndef_services *table, struct syndef_service *service,
+			   enum syndef_path path, unsigned long now);
+void syndef_service_report(struct syndef_service *service, enum syndef_path path,
+			   unsigned long now);
+
+#endif /* _SYNDEF_SERVICES_H */

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The knobs. A set of values is never changed: a new one replaces it under RCU. */
+#ifndef _SYNDEF_SETTINGS_H
+#define _SYNDEF_SETTINGS_H
+
+#include "compat/runtime.h"
+#include "lib/known.h"
+#include "uapi/syndef.h"
+
+#define SYNDEF_RATE_MAX	100000000
+
+enum syndef_mode {
+	SYNDEF_MODE_OFF,
+	SYNDEF_MODE_OBSERVE,
+	SYNDEF_MODE_AUTO,
+	SYNDEF_MODE_ALWAYS,
+};
+
+/* X(name, default, least, most, [the words for its values]) */
+#define SYNDEF_KNOBS(X)									\
+	X(mode,			SYNDEF_MODE_OFF, 0, SYNDEF_MODE_ALWAYS, syndef_mode_names) \
+	X(challenge,		0, 0, __SYNDEF_ACTION_MAX - 1, syndef_challenge_names)	\
+	X(interval_ms,		1000, 10, 60000)					\
+	X(syn_threshold,	0, 0, SYNDEF_RATE_MAX)					\
+	X(imbalance_threshold,	1000, 0, SYNDEF_RATE_MAX)				\
+	X(hold_ms,		10000, 0, 86400000)					\
+	X(known_ttl_s,		3600, 1, 2592000)					\
+	X(known_passes,		16, 1, SYNDEF_CLIENT_CREDITS)				\
+	X(unproven_limit,	500, 0, SYNDEF_RATE_MAX)				\
+	X(reply_limit,		200000, 0, SYNDEF_RATE_MAX)				\
+	X(filter_strays,	1, 0, 1)						\
+	X(shed,			1, 0, 1)						\
+	X(behind_gateway,	0, 0, 1)
+
+#define SYNDEF_KNOB_FIELD(name, ...)	u32 name;
+
+struct syndef_settings {
+	SYNDEF_KNOBS(SYNDEF_KNOB_FIELD)
+	struct rcu_head rcu;
+};
+
+extern const char * const syndef_mode_names[];
+extern const char * const syndef_challenge_names[];
+
+void syndef_settings_init(struct syndef_settings *settings);
+
+#endif /* _SYNDEF_SETTINGS_H */

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "state.h"
+
+#define PENDING_BYTES	(sizeof(u32) << SYNDEF_PENDING_BITS)
+#define CACHE_BYTES	(sizeof(u64) * SYNDEF_HANDSHAKE_SETS * SYNDEF_HANDSHAKE_WAYS)
+
+#define RETRY_FLOOR	(4UL << 20)
+#define RETRY_CPU_MAX	(16UL << 20)
+#define RETRY_MAX	(1UL << 30)
+
+/* By default, a thousandth of the memory, and no more than the CPUs could fill. */
+static size_t retry_bytes(unsigned int kib_each)
+{
+	size_t cpus = num_possible_cpus(), share = totalram_pages() * PAGE_SIZE / 1024;
+
+	return min(kib_each ? cpus * kib_each * 1024 :
+			      max(min(share, cpus * RETRY_CPU_MAX), RETRY_FLOOR), RETRY_MAX);
+}
+
+static size_t known_bytes(const struct syndef_known *known)
+{
+	return syndef_known_size(known) * sizeof(struct syndef_client);
+}
+
+static size_t filter_bytes(const struct syndef_retransmits *filter)
+{
+	return filter->lines * sizeof(*filter->line);
+}
+
+/* @state is zeroed, and is so again after a failure. */
+int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *sizes,
+		       unsigned long now)
+{
+	state->known.sets = DIV_ROUND_UP(sizes->known_size, SYNDEF_KNOWN_WAYS);
+	state->retransmits.lines = retry_bytes(sizes->retry_kib) / sizeof(struct syndef_bloom_line);
+	state->samples.period = sizes->sample_period;
+	state->replies.busy_cpus = 1;
+
+	state->counters = syndef_alloc_percpu(struct syndef_counters);
+	state->recent = syndef_alloc_percpu(struct syndef_recent);
+	state->detector.meters = syndef_alloc_percpu(struct syndef_meters);
+	state->samples.ring = syndef_alloc_percpu(struct syndef_sample_ring);
+	state->replies.cpu = syndef_alloc_percpu(struct syndef_replies_cpu);
+	state->services = syndef_services_create();
+	state->known.clients = syndef_alloc(known_bytes(&state->known));
+	state->handshakes.pending = syndef_alloc(PENDING_BYTES);
+	state->handshakes.cache = syndef_alloc(CACHE_BYTES);
+	state->retransmits.line = syndef_alloc(filter_bytes(&state->retransmits));
+	if (!state->counters || !state->recent || !state->detector.meters || !state->samples.ring ||
+	    !state->replies.cpu || !state->services || !state->known.clients ||
+	    !state->handshakes.pending || !state->handshakes.cache || !state->retransmits.line) {
+		syndef_state_free(state);
+		return -ENOMEM;
+	}
+
+	get_random_bytes(&state->flow_key, sizeof(state->flow_key));
+	syndef_random_odd(state->detector.key, ARRAY_SIZE(state->detector.key));
+	syndef_random_odd(state->handshakes.key, ARRAY_SIZE(state->handshakes.key));
+	syndef_random_odd(&state->known.key, 1);
+	syndef_random_odd(state->retransmits.key, SYNDEF_BLOOM_KEYS);
+	syndef_random_odd(&state->replies.key, 1);
+	syndef_challenges_init(&state->challenges, now);
+	return 0;
+}
+
+void syndef_state_free(struct syndef_state *state)
+{
+	free_percpu(state->counters);
+	free_percpu(state->recent);
+	free_percpu(state->detector.meters);
+	free_percpu(state->samples.ring);
+	free_percpu(state->replies.cpu);
+	syndef_services_destroy(state->services);
+	kvfree(state->known.clients);
+	kvfree(state->handshakes.pending);
+	kvfree(state->handshakes.cache);
+	kvfree(state->retransmits.line);
+	syndef_servers_free(&state->servers);
+	syndef_flows_free(&state->flows);
+	memzero_explicit(state, sizeof(*state));
+}
+
+size_t syndef_state_memory(const struct syndef_state *state)
+{
+	size_t each = sizeof(struct syndef_counters) + sizeof(struct syndef_recent) +
+		      sizeof(struct syndef_meters) + sizeof(struct syndef_sample_ring) +
+		      sizeof(struct syndef_replies_cpu) + sizeof(struct syndef_tallies);
+
+	return num_possible_cpus() * each + sizeof(*state->services) + known_bytes(&state->known) +
+	       PENDING_BYTES + CACHE_BYTES + filter_bytes(&state->retransmits) +
+	       syndef_flows_memory(&state->flows);
+}
+
+/* Tell the reply limiter how many CPUs have had replies to send since the last call. */
+void syndef_state_count_busy_cpus(struct syndef_state *state)
+{
+	u32 busy = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		u64 wanted, *before = &per_cpu_ptr(state->replies.cpu, cpu)->wanted_before;
+		struct syndef_totals totals = {};
+
+		syndef_totals_add(&totals, per_cpu_ptr(state->counters, cpu));
+		wanted = totals.syn_challenged - totals.n[SYNDEF_C_challenge_retransmit] +
+			 totals.n[SYNDEF_C_drop_prefix_limit];
+		busy += wanted != *before;
+		*before = wanted;
+	}
+	if (busy && busy != state->replies.busy_cpus)
+		state->replies.busy_cpus = busy;
+}

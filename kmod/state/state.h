@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that one namespace remembers about its traffic: the parts, side by side. */
+#ifndef _SYNDEF_STATE_H
+#define _SYNDEF_STATE_H
+
+#include "lib/bloom.h"
+
+#include "attacks.h"
+#include "challenges.h"
+#include "counters.h"
+#include "detector.h"
+#include "flows.h"
+#include "handshakes.h"
+#include "replies.h"
+#include "samples.h"
+#include "servers.h"
+
+/* The module's parameters. */
+struct syndef_sizes {
+	unsigned int known_size;
+	unsigned int retry_kib;
+	unsigned int gateway_flows;
+	unsigned int sample_period;
+};
+
+/* The filter that recognises retransmitted SYNs, whichever CPU saw the first. */
+struct syndef_retransmits {
+	struct syndef_bloom_line *line;
+	u64 key[SYNDEF_BLOOM_KEYS];
+	u32 lines;
+};
+
+#define SYNDEF_AUDITS_A_SECOND	20
+
+struct syndef_strays {
+	/* A rule was seen to find a connection for a segment that seemed to have none. */
+	bool hidden;
+	struct syndef_budget audits ____cacheline_aligned;
+};
+
+/* What a CPU's last packets mean for its next. */
+struct syndef_recent {
+	u64 dropped_datagram;	/* whose further fragments are of no use */
+	u64 stray_hash;
+	u32 accepted_tag;	/* the pending tag of the last cookie that was let in */
+	u32 shed;		/* SYNs that were up for shedding */
+};
+
+struct syndef_state {
+	siphash_key_t flow_key;
+	struct syndef_counters __percpu *counters;
+	struct syndef_recent __percpu *recent;
+	struct syndef_services *services;
+	struct syndef_detector detector;
+	struct syndef_samples samples;
+	struct syndef_known known;
+	struct syndef_handshakes handshakes;
+	struct syndef_retransmits retransmits;
+	struct syndef_challenges challenges;
+	struct syndef_servers servers;
+	struct syndef_flows flows;
+	struct syndef_replies replies;
+	struct syndef_strays strays;
+	/* A listener's queue is clogged by the flood's first SYNs. */
+	bool prune_wanted;
+};
+
+int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *sizes,
+		       unsigned long now);
+void syndef_state_free(struct syndef_state *state);
+size_t syndef_state_memory(const struct syndef_state *state);
+void syndef_state_count_busy_cpus(struct syndef_state *state);
+
+#endif /* _SYNDEF_STATE_H */

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The decision, from tables: every outcome and every reason, for both families. */
+#include <kselftest_harness.h>
+
+#include "front_end.h"
+
+static const struct host plain;
+
+/* A row's history. Each of these gets the packet, at first a SYN, and may change it. */
+typedef void step_fn(struct syndef_packet *pkt);
+
+#define STEP(name, ...) static void name(struct syndef_packet *pkt) { __VA_ARGS__; }
+
+static void send_with(const struct syndef_packet *pkt, const struct host *host)
+{
+	sim_run(syndef_decide, pkt, host);
+}
+
+STEP(idle, sim.settings.mode = SYNDEF_MODE_AUTO)
+STEP(off, sim.settings.mode = SYNDEF_MODE_OFF)
+STEP(observing, sim.settings.mode = SYNDEF_MODE_OBSERVE)
+STEP(cookies_only, sim.settings.challenge = SYNDEF_ACTION_COOKIE)
+STEP(probes, sim.settings.challenge = SYNDEF_ACTION_PROBE)
+STEP(resets, sim.settings.challenge = SYNDEF_ACTION_RESET)
+STEP(no_unproven, sim.settings.unproven_limit = 0)
+STEP(no_filter, sim.settings.filter_strays = 0)
+STEP(unchecked, sim.state->challenges.cookies_checked = false)
+STEP(gateway, sim_add_server(&pkt->flow))
+STEP(other_cpu, current_cpu = !current_cpu)
+STEP(a_second, sim.now += HZ)
+STEP(a_minute, sim.now += 60 * HZ)
+STEP(sent, send_with(pkt, sim.host))
+STEP(fragment, pkt->fragment = true)
+STEP(other_port, pkt->flow.dport++)
+STEP(ip_options, pkt->thoff += 8, pkt->len += 8)
+STEP(multicast, pkt->flow.saddr.in6.s6_addr[pkt->flow.v6 ? 0 : 12] = pkt->flow.v6 ? 0xff : 224)
+STEP(bare, pkt->len -= 20, pkt->thlen -= 20, pkt->window = 0)
+STEP(ack, pkt->flags = SYNDEF_ACK, pkt->seq++)
+STEP(synack, pkt->flags = SYNDEF_SYN | SYNDEF_ACK)
+STEP(syn_again, pkt->flags = SYNDEF_SYN, pkt->seq = 1000)
+STEP(cookie, send_with(pkt, &plain), ack(pkt))
+STEP(probed, sent(pkt), sim_answer(pkt, SYNDEF_ACTION_PROBE))
+STEP(was_reset, sent(pkt), sim_answer(pkt, SYNDEF_ACTION_RESET))
+STEP(remote_cookie, sim_answer_remote(pkt, sim_add_server(&pkt->flow)))
+STEP(dropped_head, fragment(pkt), no_unproven(pkt), send_with(pkt, &plain))
+
+static void known(struct syndef_packet *pkt)
+{
+	syndef_known_prove(&sim.state->known, syndef_client_id(&pkt->flow.saddr, pkt->flow.v6),
+			   SYNDEF_PROOF_HANDSHAKE, syndef_seconds(sim.now), 30, 1);
+}
+
+/* SYNs like the packet, from other prefixes. */
+static void send_many(const struct syndef_packet *pkt, u32 count)
+{
+	for (u32 n = 1; n <= count; n++) {
+		struct syndef_packet syn = *pkt;
+
+		syn.flow.saddr = sim_syn(pkt->flow.v6, n << (pkt->flow.v6 ? 16 : 8)).flow.saddr;
+		send_with(&syn, &plain);
+	}
+}
+
+STEP(flooded, send_many(pkt, 1100))
+STEP(learned, idle(pkt), send_many(pkt, 6000), sim_tick())
+STEP(no_replies, sim.settings.reply_limit = 2, sim_tick(), send_many(pkt, 1))
+
+static void prefix_used_up(struct syndef_packet *pkt)
+{
+	sim.settings.reply_limit = 1000;
+	sim_tick();
+	for (int n = 0; n < 16; n++, pkt->seq++)
+		sent(pkt);
+}
+
+static const struct row {
+	int line;
+	enum syndef_outcome outcome;
+	enum syndef_counter reason;
+	step_fn *steps[6];
+	struct host host;
+	bool local_in;
+} rows[] = {
+#define ROW(outcome, reason, ...) { __LINE__, SYNDEF_##outcome, SYNDEF_C_##reason, __VA_ARGS__ }
+#define ENDS(kind, path) .trace[SYNDEF_TRACE_##kind] = SYNDEF_PATH_##path
+	/* SYNs, in mode=always unless a step says otherwise */
+	ROW(PASS, NONE, { off }),
+	ROW(PASS, pass_idle, { idle }),
+	ROW(PASS, pass_idle, { idle, flooded, other_port }),
+	ROW(PASS, pass_policy, {}, { .policy = SYNDEF_ACTION_PASS }),
+	ROW(PASS, pass_known, { known }),
+	ROW(PASS, pass_proven, { probes, probed, sent, syn_again }),
+	ROW(PASS, pass_retransmit, { sent, a_second }, { .forwarded = true }),
+	ROW(PASS, pass_retransmit, { sent, a_second, other_cpu }, { .forwarded = true }),
+	ROW(PASS, pass_retransmit, { sent, a_second }, { .unsent = true }),
+	ROW(PASS, pass_retransmit, { sent, a_second }, { .way_back = SYNDEF_RETURN_BY_RULES }),
+	ROW(PASS, pass_retransmit, { sent, a_second }, { ENDS(SYN, FIREWALLED) }),
+	ROW(PASS, pass_existing, {}, { .socket = SYNDEF_SOCKET_EXISTS }),
+	ROW(PASS, pass_fragment, { fragment }),
+	ROW(PASS, pass_signed, {}, { .listener.signs = true }),
+	ROW(PASS, pass_signed, {}, { .forwarded = true, .options = SYNDEF_OPT_SIGNED }),
+	ROW(PASS, pass_unprotected, { cookies_only }, { .forwarded = true }),
+	ROW(PASS, would_challenge, { observing, flooded }),
+	ROW(PASS, would_drop, { observing }, { .policy = SYNDEF_ACTION_DROP }),
+	ROW(CHALLENGE, challenge_cookie, {}),
+	ROW(CHALLENGE, challenge_cookie, { idle, flooded }),
+	ROW(CHALLENGE, challenge_cookie, { known, sent }),
+	ROW(CHALLENGE, challenge_cookie, { known, a_minute }),
+	ROW(CHALLENGE, challenge_cookie, { gateway }),
+	ROW(CHALLENGE, challenge_cookie, { bare, learned, sent, a_second }),
+	ROW(CHALLENGE, challenge_probe, { unchecked }),
+	ROW(CHALLENGE, challenge_probe, { ip_options }),
+	ROW(CHALLENGE, challenge_probe, { gateway, a_minute }),
+	ROW(CHALLENGE, challenge_probe, { resets, known, sent }),
+	ROW(CHALLENGE, challenge_probe, {}, { .forwarded = true }),
+	ROW(CHALLENGE, challenge_probe, {}, { .bridging = SYNDEF_BRIDGE_CROSSING }),
+	ROW(CHALLENGE, challenge_probe, {}, { ENDS(SYN, TRANSLATED) }),
+	ROW(CHALLENGE, challenge_probe, {}, { .listener.no_syncookies = true }),
+	ROW(CHALLENGE, challenge_probe, {}, { .listener.needs_syn = true }),
+	ROW(CHALLENGE, challenge_probe, {}, { .policy = SYNDEF_ACTION_PROBE }),
+	ROW(CHALLENGE, challenge_probe, { no_unproven }, { .socket = SYNDEF_SOCKET_EXISTS }),
+	ROW(CHALLENGE, challenge_reset, { resets }),
+	ROW(CHALLENGE, challenge_retransmit, {}, { .closed = true }),
+	ROW(CHALLENGE, challenge_retransmit, { sent }, { .closed = true }),
+	ROW(CHALLENGE, challenge_retransmit, { gateway, other_port }),
+	ROW(CHALLENGE, challenge_retransmit, {}, { .options = SYNDEF_OPT_BROKEN }),
+	ROW(CHALLENGE, challenge_retransmit, {}, { .short_of_memory = true }),
+	ROW(DROP, drop_policy, { idle }, { .policy = SYNDEF_ACTION_DROP }),
+	ROW(DROP, drop_shed, { bare, learned }),
+	ROW(DROP, drop_unproven_limit, { no_unproven, fragment }),
+	ROW(DROP, drop_unproven_limit, { no_unproven, sent, a_second }, { .closed = true }),
+	ROW(DROP, drop_reply_limit, { no_replies }),
+	ROW(DROP, drop_prefix_limit, { prefix_used_up }),
+	ROW(DROP, drop_accept_queue, {}, { .listener.accept_queue_full = true }),
+	ROW(DROP, drop_firewall, {}, { ENDS(SYN, FIREWALLED) }),
+	ROW(DROP, drop_signature, {}, { .options = SYNDEF_OPT_SIGNED }),
+	ROW(DROP, drop_checksum, {}, { .bad_checksum = true }),
+	ROW(DROP, drop_martian, { multicast }),
+	ROW(DROP, drop_martian, {}, { .way_back = SYNDEF_RETURN_MARTIAN }),
+	ROW(DROP, drop_send_failed, {}, { .way_back = SYNDEF_RETURN_NONE }),
+	ROW(DROP, drop_send_failed, {}, { .unsent = true }),
+
+	/* Answers to challenges */
+	ROW(ADMIT, cookie_accepted, { cookie }, { .cookie = true }),
+	ROW(ADMIT, cookie_accepted, { cookie, off }, { .cookie = true }),
+	ROW(PASS, NONE, { cookie, sent }, { .cookie = true }),
+	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, ENDS(REPLAY, FIREWALLED) }),
+	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, ENDS(SYNACK, FIREWALLED) }),
+	ROW(RESET, cookie_refused, { cookie, observing },
+	    { .cookie = true, .policy = SYNDEF_ACTION_PASS, ENDS(REPLAY, FIREWALLED) }),
+	ROW(RESET, cookie_diverted, { cookie }, { .cookie = true, ENDS(REPLAY, QUEUED) }),
+	ROW(DROP, cookie_dropped, { cookie }, { .cookie = true, .short_of_memory = true }),
+	ROW(DROP, cookie_dropped, { cookie }, { .cookie = true, .bad_checksum = true }),
+	ROW(PASS, cookie_accepted, { remote_cookie }, { .forwarded = true }),
+	ROW(RESET, cookie_refused, { remote_cookie }, { ENDS(REPLAY, FIREWALLED) }),
+	ROW(RESET, cookie_diverted, { remote_cookie },
+	    { .forwarded = true, ENDS(FORWARD, FIREWALLED) }),
+	ROW(DROP, probe_answered, { probes, probed }),
+	ROW(DROP, stray_dropped, { probes, probed, a_minute }),
+	ROW(RESET, reset_answered, { resets, was_reset }),
+
+	/* The same at the end of LOCAL_IN */
+	ROW(PASS, NONE, { cookie, sent }, { .cookie = true }, true),
+	ROW(DROP, cookie_dropped, { cookie }, { .cookie = true }, true),
+	ROW(DROP, cookie_dropped, { cookie }, { .kind = SYNDEF_KIND_SHORT }, true),
+
+	/* Other packets */
+	ROW(DROP, stray_dropped, { ack }),
+	ROW(DROP, stray_dropped, { ack }, { .rules = true }),
+	ROW(DROP, stray_dropped, { gateway, ack }),
+	ROW(PASS, NONE, { ack, idle }, { .sampled = true }),
+	ROW(PASS, NONE, { ack, no_filter }),
+	ROW(PASS, NONE, { ack }, { .socket = SYNDEF_SOCKET_EXISTS }),
+	ROW(PASS, NONE, { ack }, { .policy = SYNDEF_ACTION_PASS }),
+	ROW(PASS, NONE, { ack }, { .rules = true, .tracked = SYNDEF_TRACKED_REPLIED }),
+	ROW(PASS, stray_unsure, { ack }, { .forwarded = true }),
+	ROW(PASS, stray_unsure, { ack }, { .ipvs = true }),
+	ROW(PASS, stray_unsure, { ack }, { .rules = true, ENDS(STRAY, TRANSLATED) }),
+	ROW(PASS, flow_admitted, { gateway, ack, sent }),
+	ROW(PASS, flow_admitted, { gateway, synack }),
+	ROW(PASS, would_drop_other, { observing, flooded, ack }),
+	ROW(DROP, policy_dropped, {}, { .kind = SYNDEF_KIND_OTHER, .policy = SYNDEF_ACTION_DROP }),
+	ROW(DROP, fragment_dropped, { fragment }, { .kind = SYNDEF_KIND_HIDDEN }),
+	ROW(DROP, fragment_dropped, { dropped_head }, { .kind = SYNDEF_KIND_TAIL }),
+	ROW(PASS, NONE, { fragment }, { .kind = SYNDEF_KIND_TAIL }),
+	ROW(DROP, malformed, {}, { .kind = SYNDEF_KIND_MALFORMED }),
+	ROW(PASS, malformed, { idle }, { .kind = SYNDEF_KIND_MALFORMED }),
+};
+
+static struct syndef_verdict play_row(const struct row *row, bool v6)
+{
+	struct syndef_packet pkt = sim_syn(v6, 0);
+
+	sim_start(SYNDEF_MODE_ALWAYS);
+	for (int i = 0; row->steps[i]; i++) {
+		sim.host = &row->host;
+		row->steps[i](&pkt);
+	}
+	return sim_run(row->local_in ? syndef_decide_local_in : syndef_decide, &pkt, &row->host);
+}
+
+TEST(each_row_gets_its_verdict)
+{
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(rows); i++) {
+		const struct row *row = &rows[i / 2];
+		struct syndef_verdict v = play_row(row, i % 2);
+
+		EXPECT_TRUE(v.outcome == row->outcome && v.reason == row->reason)
+			TH_LOG("line %d, IPv%d: outcome %d, %s", row->line, i % 2 ? 6 : 4, v.outcome,
+			       syndef_counter_names[v.reason] ?: "no reason");
+	}
+}
+
+TEST(each_reason_has_a_row)
+{
+	static const enum syndef_counter reasons[] = {
+		SYNDEF_SYN_PASSED(SYNDEF_COUNTER_ID) SYNDEF_SYN_CHALLENGED(SYNDEF_COUNTER_ID)
+		SYNDEF_SYN_DROPPED(SYNDEF_COUNTER_ID) SYNDEF_SEGMENTS(SYNDEF_COUNTER_ID)
+	};
+	bool seen[SYNDEF_COUNTER_MAX] = {};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		seen[rows[i].reason] = true;
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+		EXPECT_STREQ(syndef_counter_names[reasons[i]],
+			     seen[reasons[i]] ? syndef_counter_names[reasons[i]] : "no row");
+}
+
+TEST(cheap_verdicts_fetch_no_costly_fact)
+{
+	const struct row idle_syn = { .steps = { idle } }, shed = { .steps = { bare, learned } };
+
+	play_row(&idle_syn, false);
+	EXPECT_EQ(0, sim.fetched);
+	play_row(&shed, false);
+	EXPECT_EQ(BIT(SYNDEF_FACT_OPTIONS), sim.fetched);
+}
+
+TEST_HARNESS_MAIN

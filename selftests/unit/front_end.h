@@ -1,0 +1,272 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A front end that takes its facts from a table, on the module's own state,
+ * decision and commit step. It aborts if the decision writes to the state, or
+ * if a fact is fetched or a trace is run twice for one packet.
+ */
+#ifndef _SYNDEF_FRONT_END_H
+#define _SYNDEF_FRONT_END_H
+
+#include <assert.h>
+#include <sys/mman.h>
+
+#include "support.h"
+
+#include "lib/bloom.c"
+#include "lib/cookie.c"
+#include "lib/known.c"
+#include "lib/packet.c"
+#include "lib/signature.c"
+#include "state/attacks.c"
+#include "state/challenges.c"
+#include "state/counters.c"
+#include "state/detector.c"
+#include "state/flows.c"
+#include "state/handshakes.c"
+#include "state/replies.c"
+#include "state/samples.c"
+#include "state/servers.c"
+#include "state/services.c"
+#include "state/settings.c"
+#include "state/state.c"
+#include "decide/cookie_ack.c"
+#include "decide/decide.c"
+#include "decide/facts.c"
+#include "decide/segment.c"
+#include "decide/syn.c"
+#include "datapath/commit.c"
+
+/* What the host would say about a packet. All zero is a local listener and no firewall. */
+struct host {
+	enum syndef_kind kind;
+	enum syndef_action policy;
+	enum syndef_bridging bridging;
+	enum syndef_socket socket;
+	enum syndef_tracked tracked;
+	enum syndef_return way_back;
+	struct syndef_listener_facts listener;
+	u8 options;
+	bool closed, forwarded, cookie, bad_checksum, rules, ipvs, sampled, unsent;
+	/* Where traces end, if not where the routes lead */
+	enum syndef_path trace[SYNDEF_TRACES];
+	bool short_of_memory;
+};
+
+static struct {
+	struct syndef_state *state;
+	struct syndef_settings settings;
+	unsigned long now;
+	const struct host *host;
+	u32 fetched;	/* facts and traces, for the last packet */
+} sim;
+
+u64 siphash(const void *data, size_t len, const siphash_key_t *key)
+{
+	return any_keyed_hash(data, len, key);
+}
+
+static const struct host *fetch(unsigned int fact)
+{
+	assert(!(sim.fetched & BIT(fact)));
+	sim.fetched |= BIT(fact);
+	return sim.host;
+}
+
+enum syndef_action syndef_fetch_policy(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_POLICY)->policy;
+}
+
+void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options)
+{
+	*options = (struct syndef_options){ .has = fetch(SYNDEF_FACT_OPTIONS)->options };
+	if (f->pkt.thlen > SYNDEF_TCP_LEN) {
+		options->layout = USUAL_LAYOUT;
+		options->mss = 1460;
+		options->has |= SYNDEF_OPT_MSS;
+	}
+}
+
+bool syndef_fetch_checksum_ok(struct syndef_facts *f)
+{
+	assert(!f->pkt.fragment);
+	return !fetch(SYNDEF_FACT_CHECKSUM)->bad_checksum;
+}
+
+enum syndef_socket syndef_fetch_socket(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_SOCKET)->socket;
+}
+
+const struct syndef_listener_facts *syndef_fetch_listener(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_LISTENER)->closed ? NULL : &sim.host->listener;
+}
+
+u16 syndef_fetch_cookie(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_COOKIE)->cookie ? 1440 : 0;
+}
+
+enum syndef_tracked syndef_fetch_tracked(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_TRACKED)->tracked;
+}
+
+enum syndef_path syndef_fetch_onward(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_ONWARD)->forwarded ? SYNDEF_PATH_FORWARDED : SYNDEF_PATH_LOCAL;
+}
+
+enum syndef_return syndef_fetch_way_back(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_RETURN)->way_back;
+}
+
+bool syndef_fetch_has_rules(struct syndef_facts *f)
+{
+	return sim.host->rules;
+}
+
+bool syndef_fetch_has_ipvs(struct syndef_facts *f)
+{
+	return sim.host->ipvs;
+}
+
+/* What the worker does. */
+static void sim_tick(void)
+{
+	struct syndef_services *table = sim.state->services;
+	struct syndef_event event;
+
+	syndef_samples_learn(&sim.state->samples, table);
+	for (int i = 0; i < SYNDEF_SERVICES; i++)
+		syndef_attack_review(table, &table->pool[i], &sim.settings, sim.now, &event);
+	syndef_challenges_turn_key(&sim.state->challenges, sim.now);
+	syndef_replies_share_out(&sim.state->replies, sim.settings.reply_limit);
+}
+
+static void sim_start(enum syndef_mode mode)
+{
+	static const struct syndef_sizes sizes = { 64, 16, 64, 61 };
+
+	arena_reset();
+	srand48(1);
+	sim.now = 1UL << 32;
+	sim.state = syndef_alloc(sizeof(*sim.state));
+	assert(!syndef_state_alloc(sim.state, &sizes, sim.now));
+	sim.state->challenges.cookies_checked = true;
+	syndef_settings_init(&sim.settings);
+	sim.settings.mode = mode;
+	sim_tick();
+}
+
+/* Make this host a gateway for the flow's destination. */
+static struct syndef_server *sim_add_server(const struct syndef_flow *flow)
+{
+	struct syndef_server *server = syndef_alloc(sizeof(*server) + sizeof(*server->listener));
+
+	*server = (struct syndef_server){
+		.addr = flow->daddr, .v6 = flow->v6, .count = 1, .fed_at = sim.now,
+		.cookie_clock_ms = SYNDEF_MINUTE_MS * 3 / 2,
+	};
+	server->listener[0] = (struct syndef_listener){ ntohs(flow->dport), 1460 };
+	assert(!syndef_flows_alloc(&sim.state->flows, 64));
+	assert(!syndef_server_set(&sim.state->servers, server));
+	return server;
+}
+
+/* A SYN like Linux's, from the n-th client to port 80. */
+static struct syndef_packet sim_syn(bool v6, u32 client)
+{
+	struct syndef_packet pkt = {
+		.flow = { .sport = htons(40000), .dport = htons(80), .v6 = v6 },
+		.len = syndef_ip_len(v6) + 40, .thoff = syndef_ip_len(v6), .thlen = 40,
+		.proto = IPPROTO_TCP, .ttl = 60, .flags = SYNDEF_SYN, .window = 64240, .seq = 1000,
+	};
+
+	syndef_client_addr(v6 ? 0x20010db800000001ULL : SYNDEF_CLIENT_IP4 | 0xc6120001,
+			   &pkt.flow.daddr);
+	syndef_client_addr(v6 ? 0x20010db810000000ULL + client :
+				SYNDEF_CLIENT_IP4 | (0x64400001 + client), &pkt.flow.saddr);
+	return pkt;
+}
+
+static void sim_decide(void (*decide)(struct syndef_facts *, struct syndef_verdict *),
+		       struct syndef_facts *f, struct syndef_verdict *v)
+{
+	assert(!mprotect(arena, arena_used, PROT_READ));
+	decide(f, v);
+	assert(!mprotect(arena, arena_used, PROT_READ | PROT_WRITE));
+}
+
+static void sim_trace(struct syndef_facts *f, enum syndef_trace trace)
+{
+	const struct host *host = fetch(trace);
+	enum syndef_path path = host->forwarded ? SYNDEF_PATH_FORWARDED : SYNDEF_PATH_LOCAL;
+
+	if (sim.settings.mode == SYNDEF_MODE_OBSERVE && syndef_packet_is_syn(&f->pkt))
+		syndef_facts_assume_trace(f, trace);
+	else
+		syndef_commit_trace(sim.state, f, trace, host->short_of_memory ?
+				    SYNDEF_PATH_UNKNOWN : host->trace[trace] ?: path);
+}
+
+/* One packet at one hook, as the datapath handles it. */
+static struct syndef_verdict sim_run(void (*decide)(struct syndef_facts *, struct syndef_verdict *),
+				     const struct syndef_packet *pkt, const struct host *host)
+{
+	struct syndef_verdict v;
+	struct syndef_facts f;
+
+	/* Whatever a front end need not set is garbage. */
+	memset(&f, 0xa5, sizeof(f));
+	f.pkt = *pkt;
+	f.state = sim.state;
+	f.settings = &sim.settings;
+	f.now = sim.now;
+	f.ifindex = 1;
+	f.kind = host->kind;
+	f.bridging = host->bridging;
+	f.sampled = host->sampled && host->kind == SYNDEF_KIND_TCP && !syndef_packet_is_syn(pkt);
+	f.has_policy = host->policy;
+	f.known = 0;
+	sim.host = host;
+	sim.fetched = 0;
+
+	for (sim_decide(decide, &f, &v); v.outcome == SYNDEF_TRACE; sim_decide(decide, &f, &v))
+		sim_trace(&f, v.trace);
+	syndef_commit(sim.state, &f, &v);
+	if (host->unsent && v.outcome == SYNDEF_CHALLENGE &&
+	    v.challenge != SYNDEF_ACTION_RETRANSMIT) {
+		sim_decide(syndef_decide_unsent, &f, &v);
+		syndef_commit(sim.state, &f, &v);
+	}
+	return v;
+}
+
+/* The RST that answers a probe, or the ACK that answers a reset challenge. */
+static void sim_answer(struct syndef_packet *pkt, enum syndef_action challenge)
+{
+	u64 hash = syndef_flow_hash(&pkt->flow, &sim.state->flow_key);
+
+	if (challenge == SYNDEF_ACTION_PROBE) {
+		pkt->flags = SYNDEF_RST;
+		pkt->seq = syndef_probe_mac(&sim.state->challenges, 0, hash);
+	} else {
+		pkt->flags = SYNDEF_ACK;
+		pkt->ack = syndef_challenge_mac(&sim.state->challenges, 0, hash, pkt->seq++) + 1;
+	}
+}
+
+/* The ACK that returns a remote server's cookie. */
+static void sim_answer_remote(struct syndef_packet *pkt, const struct syndef_server *server)
+{
+	u64 clock = server->cookie_clock_ms + syndef_server_elapsed_ms(server, sim.now);
+
+	pkt->flags = SYNDEF_ACK;
+	pkt->ack = syndef_cookie_make(&server->keys, &pkt->flow, pkt->seq++, 2,
+				      clock / SYNDEF_MINUTE_MS) + 1;
+}
+
+#endif /* _SYNDEF_FRONT_END_H */
