@@ -284,7 +284,7 @@ TEST(signature_of_linux)
 		other[0].ttl = 65;
 		other[1].ttl = 28;
 		other[2].window++;
-		other[3].options[3]++;		/* MSS */
+		other[3].window -= 1460;
 		other[4].options[19]++;		/* window scale */
 		other[5].options[16] = 0;	/* nop */
 		other[6].options[11] = 0;	/* own timestamp */
@@ -299,6 +299,34 @@ TEST(signature_of_linux)
 		}
 		same.df = false;
 		EXPECT_EQ(v6 ? 0 : -1, first_match(same));
+	}
+}
+
+/* Field case 31. */
+TEST(window_multiples_are_those_of_p0f)
+{
+	static const struct {
+		u16 mss, window;
+		int rule4, rule6;
+	} cases[] = {
+		{ 1400, 20 * 1400, 0, 0 }, { 1400, 20 * 1388, 0, 0 }, { 1400, 20 * 1460, 0, 0 },
+		{ 1400, 20 * 1448, 0, 0 }, { 1400, 20 * 1440, 1, 0 }, { 1400, 20 * 1428, -1, 0 },
+		{ 1400, 20 * 1500, 1, 1 }, { 1400, 21 * 1400, -1, -1 }, { 1300, 20 * 1360, 1, 1 },
+		{ 730, 20 * 1460, -1, -1 },	/* p0f calls this mss*40 */
+		{ 99, 20 * 99, -1, -1 },
+	};
+
+	ASSERT_STREQ("", load("drop signature *:64:0:*:mss*20,7:mss,sok,ts,nop,ws:df,id+:0\n"
+			      "drop signature *:64:0:*:mtu*20,7:mss,sok,ts,nop,ws:df,id+:0\n"));
+	for_each_case(c, cases) {
+		for (int v6 = 0; v6 < 2; v6++) {
+			struct specimen s = syn_from(v6 ? "2001:db8::1" : "10.0.0.1");
+
+			put_unaligned_be16(c->mss, s.options + 2);
+			s.window = c->window;
+			EXPECT_EQ(v6 ? c->rule6 : c->rule4, first_match(s))
+				TH_LOG("v6 %d, case %td", v6, c - cases);
+		}
 	}
 }
 

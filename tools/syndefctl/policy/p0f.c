@@ -8,6 +8,7 @@
 #define SIGNATURE_EXPECTED "a signature like ver:ttl:olen:mss:window,scale:options:quirks:payload"
 
 #define MAX_HOPS	35	/* how far a TTL may have fallen, as in p0f */
+#define MIN_MSS		100	/* below which p0f sees no multiples */
 #define MAX_OPTIONS	40	/* bytes, in either header */
 #define MAX_UNSIZED	2	/* options of unknown length; each doubles later offsets' text */
 
@@ -274,6 +275,64 @@ static bool write_option_quirks(struct writer *w)
 		       has_quirk(w, QUIRK_BIG_SCALE) ? ">" : "<=");
 }
 
+/* What a window may be a multiple of. p0f goes by the first that divides it. */
+static const struct unit {
+	bool mtu;
+	enum { ALONE, PLUS_MSS, PLUS_MSS_AND_HEADERS } base;
+	int bytes;
+	enum { ALWAYS, IF_TIMESTAMP, IF_IPV6 } when;
+} units[] = {
+	{ false, PLUS_MSS, 0 }, { false, PLUS_MSS, -12, IF_TIMESTAMP },
+	{ false, ALONE, 1460 }, { false, ALONE, 1448 },
+	{ false, ALONE, 1440, IF_IPV6 }, { false, ALONE, 1428, IF_IPV6 },
+	{ true, PLUS_MSS, 40 }, { true, PLUS_MSS_AND_HEADERS, 0 }, { true, PLUS_MSS, 60, IF_IPV6 },
+	{ true, ALONE, 1500 },
+};
+
+static bool unit_applies(const struct writer *w, const struct unit *unit)
+{
+	if (unit->when == IF_TIMESTAMP)
+		return w->found[SIZED_TS].fixed && !has_quirk(w, QUIRK_TSVAL_ZERO);
+	return unit->when == ALWAYS || w->v6;
+}
+
+static struct term unit_size(const struct writer *w, const struct unit *unit)
+{
+	struct term mss = field_at(w, &w->found[SIZED_MSS], 2, 2), size;
+
+	if (unit->base == ALONE)
+		snprintf(size.text, sizeof(size.text), "%d", unit->bytes);
+	else if (unit->base == PLUS_MSS)
+		snprintf(size.text, sizeof(size.text), "(%.150s %+d)", mss.text, unit->bytes);
+	else
+		snprintf(size.text, sizeof(size.text), "(%.140s + (%.12s >> 4) * 4 + %s)", mss.text,
+			 header_field(w, 12, 1).text, w->v6 ? "40" : "(ip[0] & 0xf) * 4");
+	return size;
+}
+
+static void write_multiple(struct writer *w, bool mtu, u32 n)
+{
+	struct term window = header_field(w, 14, 2), before = {};
+	int open = 1;
+
+	require(w, "%s >= %u and %s != 0 and (", field_at(w, &w->found[SIZED_MSS], 2, 2).text,
+		MIN_MSS, window.text);
+	for (const struct unit *unit = units; unit < units + ARRAY_SIZE(units); unit++) {
+		if (unit->mtu > mtu || !unit_applies(w, unit))
+			continue;
+		if (*before.text) {
+			fprintf(w->out, "%s(%s %% %s != 0 and (", unit[-1].mtu == mtu ? " or " : "",
+				window.text, before.text);
+			open += 2;
+		}
+		before = unit_size(w, unit);
+		if (unit->mtu == mtu)
+			fprintf(w->out, "%s = %s * %u", window.text, before.text, n);
+	}
+	while (open--)
+		fputc(')', w->out);
+}
+
 static bool write_window(struct writer *w, const char *part)
 {
 	struct term window = header_field(w, 14, 2);
@@ -291,9 +350,8 @@ static bool write_window(struct writer *w, const char *part)
 				     part);
 	if (!w->found[SIZED_MSS].fixed)
 		return lacks(w, SIZED_MSS);
-	return require(w, "%s = (%s + %u) * %u", window.text,
-		       field_at(w, &w->found[SIZED_MSS], 2, 2).text,
-		       mtu ? syndef_ip_len(w->v6) + SYNDEF_TCP_LEN : 0, n);
+	write_multiple(w, mtu, n);
+	return true;
 }
 
 static bool write_payload(struct writer *w, const char *part)
