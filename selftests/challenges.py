@@ -123,7 +123,7 @@ def classic_inline_defender(w):
 
 @both
 def retransmit_sends_nothing_and_proves_nothing(w):
-    w.serve(ns=w.backend())
+    w.serve(ns=one_way(w))
     w.server.set(mode="always", challenge="retransmit")
     wire, syn = w.wire(), w.syn(dst=w.f.backend)
     wire.send(syn, syn)
@@ -186,7 +186,7 @@ def probe_proof_never_evicts_a_handshake(w):
     w.serve()
     eq(w.served(4), 4)
     table = [row["address"] for row in w.server.table("known")]
-    w.serve(ns=w.backend())
+    w.serve(ns=one_way(w))
     eq(w.served(10, to=w.f.backend), 10)
     eq([row["address"] for row in w.server.table("known")], table)
     eq(w.server.stats()["pass_proven"], 10)

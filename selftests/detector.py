@@ -12,6 +12,8 @@ from lib.world import World, for_both
 
 
 def attacks(w):
+    """Once every suspicion has been settled."""
+    wait_for(lambda: "suspected" not in w.server.proc("syndef/services"), "a finding")
     rows = w.server.table("services")
     return [(r["address"], r["port"], r["cause"]) for r in rows if r["state"] == "attacked"]
 
@@ -180,12 +182,14 @@ def an_attacked_service_is_never_evicted():
     w = World()
     w.server.set(hold_ms=600000, imbalance_threshold=1, interval_ms=10000)
     w.listen()
+    w.flood(count=30)
+    eq(attacks(w), [(w.f.server, "80", "imbalance")])
     wire = w.wire()
-    for port in [80, *range(1000, 1600)]:
+    for port in range(1000, 1600):
         wire.send(*[bytes(w.syn(dport=port))] * 11)
     found = attacks(w)
     true((w.f.server, "80", "imbalance") in found)
-    true(("*", "*", "imbalance") in found, "a full table must widen the scope")
+    true((w.f.server, "*", "imbalance") in found, "the rest must widen the scope")
 
 
 main()

@@ -3,12 +3,10 @@
 # kernels: 6.12 6.1
 """The firewall keeps its word: no cookie gets in a client that it refuses."""
 
-import socket
-import struct
-
 from lib import module
 from lib.harness import both, eq, field, ge, lt, main, true, wait_for
 from lib.manual import follow
+from lib.nfqueue import Queue
 from lib.packets import ACK, RST, SYN
 from lib.world import EVERY_OPTION, V4, V6, echoes
 
@@ -141,8 +139,9 @@ def rule_added_in_mid_flood_holds_at_once(w):
 
 
 @both
-def refused_cookie_is_reset_and_replayed_once(w):
+def rejected_cookie_is_reset_and_replayed_once(w):
     wire, ack = refused_cookie(w)
+    firewall(w, "tcp dport 80 tcp flags syn counter reject")
     for _ in range(3):
         ack = ack.but(seq=ack.seq + 1000, ack=ack.ack + 1000)
         reply = wire.ask(ack)
@@ -258,23 +257,6 @@ def reload_lets_no_cookie_by(w):
     w.server.set(mode="auto")
     wire.send(ack)
     eq((admitted(w), w.server.stats()["cookie_refused"]), (0, 1))
-
-
-class Queue:
-    """An NFQUEUE reader that accepts what it is told to."""
-
-    def __init__(self, ns):
-        self.sock = ns.socket(socket.AF_NETLINK, socket.SOCK_RAW, 12)
-        self.sock.settimeout(0.2)
-        self.tell(2, 1, b"\1\0\0\0")  # bind
-        self.tell(2, 2, b"\0\0\0\0\1\0\0\0")  # copy the metadata
-
-    def tell(self, message, attribute, value):
-        body = struct.pack("!4x") + struct.pack("HH", 4 + len(value), attribute) + value
-        self.sock.send(struct.pack("IHHII", 16 + len(body), 3 << 8 | message, 1, 0, 0) + body)
-
-    def accept_all(self):
-        self.tell(3, 2, struct.pack("!II", 1, 2**31 - 1))
 
 
 @both

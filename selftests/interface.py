@@ -28,7 +28,7 @@ BAD_VALUES = {
     "unproven_limit": ["-5"],
     "reply_limit": ["99999999999999999999"],
     "filter_strays": ["2"],
-    "shed": ["2", "yes"],
+    "shed": ["3", "yes"],
     "behind_gateway": ["2"],
 }
 

@@ -37,7 +37,17 @@ def plain_flood_is_described_and_others_are_not_delayed(w):
 
 
 @both
-def look_alikes_connect_after_one_retransmission(w):
+def look_alikes_do_not_wait_while_there_is_room(w):
+    w.serve()
+    learn(w, w.syn(window=64240 if w.f is V4 else 64800))
+    before = w.outside.snmp()["TCPSynRetrans"]
+    eq(w.served(100, options=EVERY_OPTION), 100)
+    eq(w.outside.snmp()["TCPSynRetrans"], before)
+
+
+@both
+def eagerly_shed_look_alikes_connect_after_one_retransmission(w):
+    w.server.set(shed=2)
     w.serve()
     regular = w.stranger()
     w.outside.sysctl("ipv4/tcp_syn_retries", 1)

@@ -25,7 +25,7 @@ KNOBS = {
     "known_passes": [1, 16],
     "reply_limit": [0, 200, 200000],
     "filter_strays": [0, 1],
-    "shed": [0, 1],
+    "shed": [0, 1, 2],
 }
 
 

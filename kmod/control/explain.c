@@ -68,10 +68,8 @@ static bool put_verdict(struct sk_buff *msg, const struct syndef_verdict *v)
 static bool put_grounds(struct sk_buff *msg, const struct syndef_query *q)
 {
 	const struct syndef_facts *f = &q->facts;
-	u64 id = syndef_client_id(&f->pkt.flow.saddr, f->pkt.flow.v6);
-	const struct syndef_client *client;
+	const struct syndef_client *client = syndef_facts_client(f);
 
-	client = syndef_known_find(&f->state->known, id, syndef_seconds(f->now));
 	return !(f->target.attacked &&
 		 nla_put_string(msg, SYNDEF_A_SCOPE, syndef_scope_names[f->target.attack->scope])) &&
 	       !(q->rule != SYNDEF_NO_RULE && nla_put_u32(msg, SYNDEF_A_RULE, q->rule)) &&
@@ -94,7 +92,7 @@ static int explain_syn(struct genl_info *info, struct sk_buff *syn, bool v6, str
 	syndef_query_init(&q, &sn->dp, syn, syn->dev);
 	q.facts.kind = syndef_packet_parse(&q.facts.pkt, v6, syn->data, syn->len, syn->len);
 	for (syndef_decide(&q.facts, &v); v.outcome == SYNDEF_TRACE; syndef_decide(&q.facts, &v))
-		syndef_facts_assume_trace(&q.facts, v.trace);
+		syndef_facts_set_trace(&q.facts, v.trace, syndef_facts_last_path(&q.facts));
 	syndef_query_release(&q);
 	return put_verdict(msg, &v) && put_grounds(msg, &q) ? 0 : -EMSGSIZE;
 }

@@ -66,7 +66,7 @@ static int __net_init net_init(struct net *net)
 	sn->dp.net = net;
 	mutex_init(&sn->lock);
 	syndef_worker_init(sn);
-	syndef_hooks_init(&sn->dp, &sn->prerouting, &sn->local_in);
+	syndef_hooks_init(&sn->dp, &sn->watch, &sn->local_in);
 	err = syndef_proc_init(net);
 	if (err)
 		goto err_proc;
@@ -90,7 +90,7 @@ static void __net_exit net_pre_exit(struct net *net)
 	syndef_proc_exit(net);
 	mutex_lock(&sn->lock);
 	sn->dying = true;
-	syndef_hooks_set(net, &sn->prerouting, false);
+	syndef_hooks_set(net, &sn->watch, false);
 	syndef_hooks_set(net, &sn->local_in, false);
 	mutex_unlock(&sn->lock);
 	cancel_work_sync(&sn->route_work);

@@ -57,11 +57,11 @@ int syndef_net_alloc(struct syndef_net *sn)
 }
 
 /* A packet that starts an attack sets the flag itself, and then has this run again. */
-static void update_alert(struct syndef_net *sn)
+static void update_alert(struct syndef_net *sn, bool checking_cookies)
 {
 	const struct syndef_policy *policy = syndef_net_policy(sn);
 	const struct syndef_state *state = &sn->dp.state;
-	bool alert = sn->local_in.registered || state->servers.count ||
+	bool alert = checking_cookies || state->servers.count ||
 		     syndef_net_settings(sn).mode == SYNDEF_MODE_ALWAYS ||
 		     syndef_challenges_any_out(&state->challenges, jiffies) ||
 		     (policy && syndef_policy_sees_all(policy)) ||
@@ -81,10 +81,14 @@ static bool needs_local_in(const struct syndef_net *sn)
 	       (mode == SYNDEF_MODE_AUTO && syndef_services_attacked(state->services));
 }
 
-/* The LOCAL_IN hook costs every local packet, so it is there only while cookies are about. */
+/*
+ * The LOCAL_IN hook costs every local packet, so it comes with the first cookies. It then
+ * stays until we are switched off: when a hook goes, netfilter drops all queued packets.
+ */
 int syndef_net_update_local_in(struct syndef_net *sn)
 {
 	bool *checked = &sn->dp.state.challenges.cookies_checked;
+	bool on = syndef_net_settings(sn).mode != SYNDEF_MODE_OFF, check;
 	int err;
 
 	lockdep_assert_held(&sn->lock);
@@ -93,10 +97,12 @@ int syndef_net_update_local_in(struct syndef_net *sn)
 		/* A packet that saw it set may yet send a cookie. */
 		synchronize_net();
 	}
-	err = syndef_hooks_set(sn->dp.net, &sn->local_in, *checked || needs_local_in(sn));
-	update_alert(sn);
-	if (*checked != sn->local_in.registered)
-		WRITE_ONCE(*checked, sn->local_in.registered);
+	check = *checked || needs_local_in(sn);
+	err = syndef_hooks_set(sn->dp.net, &sn->local_in, check || (on && sn->local_in.registered));
+	check = check && !err;
+	update_alert(sn, check);
+	if (*checked != check)
+		WRITE_ONCE(*checked, check);
 	return err;
 }
 
@@ -114,15 +120,15 @@ static int switch_on(struct syndef_net *sn)
 		return err;
 	/* A gateway's cookies can arrive at any time; so can ours from before a reload. */
 	if (syndef_net_settings(sn).behind_gateway ||
-	    (!sn->prerouting.registered &&
+	    (!sn->watch.registered &&
 	     syndef_listeners_walk(sn->dp.net, &bucket, &skip, takes_cookies, NULL)))
 		syndef_challenge_sent(&sn->dp.state.challenges, SYNDEF_ACTION_COOKIE, jiffies);
-	return syndef_hooks_set(sn->dp.net, &sn->prerouting, true);
+	return syndef_hooks_set(sn->dp.net, &sn->watch, true);
 }
 
 static void update_route_cache(struct syndef_net *sn)
 {
-	if (!sn->local_in.registered || sn->dying ||
+	if (!sn->dp.state.challenges.cookies_checked || sn->dying ||
 	    time_before(jiffies, sn->routes_at + ROUTES_PAUSE) ||
 	    syndef_route_cache_current(&sn->dp.routes, sn->dp.net))
 		return;
@@ -145,11 +151,12 @@ int syndef_net_apply(struct syndef_net *sn)
 	err = syndef_net_update_local_in(sn);
 	update_route_cache(sn);
 	if (!on && !sn->local_in.registered)
-		syndef_hooks_set(sn->dp.net, &sn->prerouting, false);
+		syndef_hooks_set(sn->dp.net, &sn->watch, false);
 
-	if (READ_ONCE(state->services->listed) > 1 || syndef_services_attacked(state->services))
+	if (READ_ONCE(state->services->listed) > 1 || syndef_services_attacked(state->services) ||
+	    !syndef_hold_empty(&sn->dp.hold))
 		queue_delayed_work(system_highpri_wq, &sn->tick, TICK_BUSY);
-	else if (sn->prerouting.registered)
+	else if (sn->watch.registered)
 		queue_delayed_work(system_highpri_wq, &sn->tick, TICK_IDLE);
 	return err;
 }

@@ -25,10 +25,10 @@ struct syndef_net {
 
 	struct mutex lock ____cacheline_aligned;	/* for the rest, and for changes above */
 	bool dying;
-	struct syndef_hooks prerouting, local_in;
+	struct syndef_hooks watch, local_in;
 	struct delayed_work tick;
 	struct work_struct route_work;
-	unsigned long pruned_at, routes_at;
+	unsigned long prune_at, routes_at;
 	struct syndef_history history;
 	u32 policy_generation;
 	struct syndef_upload upload;

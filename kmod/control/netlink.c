@@ -10,7 +10,7 @@ static bool family_up;
 
 static bool put_event(struct sk_buff *msg, const struct syndef_event *event)
 {
-	const u64 *total = event->total.n;
+	const s64 *total = event->total.n;
 
 	return !(nla_put_string(msg, SYNDEF_A_SCOPE, syndef_scope_names[event->scope]) ||
 		 (event->scope != SYNDEF_SCOPE_NAMESPACE &&

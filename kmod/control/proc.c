@@ -76,7 +76,7 @@ static const char *find_trouble(const struct syndef_net *sn, const struct syndef
 static void show_state(struct seq_file *m, const struct syndef_net *sn,
 		       const struct syndef_settings *settings)
 {
-	unsigned int attacks = sn->ready ? syndef_services_attacked(sn->dp.state.services) : 0;
+	unsigned int attacks = sn->ready ? sn->dp.state.services->confirmed : 0;
 	bool mitigating = attacks || settings->mode == SYNDEF_MODE_ALWAYS;
 	const char *reason = find_trouble(sn, settings, mitigating);
 
@@ -169,7 +169,7 @@ static void show_service(struct seq_file *m, const struct syndef_service *servic
 		return;
 	show_target(m, service);
 	seq_printf(m, " %s %s %s %s %s", syndef_scope_names[service->scope],
-		   service->cause ? "attacked" : "covered",
+		   service->confirmed ? "attacked" : service->cause ? "suspected" : "covered",
 		   syndef_challenge_names[READ_ONCE(service->challenge)],
 		   syndef_path_names[READ_ONCE(service->why)], syndef_cause_names[service->cause]);
 	seq_printf(m, " %llu %llu %llu %llu %llu %llu %llu %lu\n", service->rate.n[SYNDEF_SYNS],

@@ -10,11 +10,11 @@
 struct knob {
 	const char *name;
 	size_t offset;
-	u32 initial, min, max;
+	u32 min, max;
 	const char * const *words;	/* if it takes words, by value */
 };
 
-#define KNOB(name, ...)	{ #name, offsetof(struct syndef_settings, name), __VA_ARGS__ },
+#define KNOB(name, value, ...)	{ #name, offsetof(struct syndef_settings, name), __VA_ARGS__ },
 
 static const struct knob knobs[] = { SYNDEF_KNOBS(KNOB) };
 static const struct knob * const mode_knob = &knobs[0];

@@ -7,6 +7,7 @@
 #include "worker.h"
 
 #define PRUNE_PAUSE	(HZ / 4)
+#define PRUNE_REST	20	/* times as long as the walk took */
 
 static void describe_target(char *text, size_t size, const struct syndef_event *event)
 {
@@ -50,7 +51,7 @@ static void review_attacks(struct syndef_net *sn)
 	struct syndef_event event;
 	int i;
 
-	if (READ_ONCE(table->listed) == 1 && !syndef_services_attacked(table))
+	if (READ_ONCE(table->listed) == 1 && !syndef_services_attacked(table) && settings.mode)
 		return;
 	syndef_samples_learn(&sn->dp.state.samples, table);
 	for (i = 0; i < SYNDEF_SERVICES; i++) {
@@ -58,22 +59,30 @@ static void review_attacks(struct syndef_net *sn)
 
 		spin_lock_bh(&table->lock);
 		news = syndef_attack_review(table, &table->pool[i], &settings, jiffies, &event);
+		if (news && !event.end)
+			syndef_count(sn->dp.state.counters, SYNDEF_C_attacks);
 		spin_unlock_bh(&table->lock);
 		if (news)
 			announce_event(sn->dp.net, &event);
 	}
+	local_bh_disable();
+	rcu_read_lock();
+	syndef_attacks_widen(table, &settings, jiffies);
+	rcu_read_unlock();
+	local_bh_enable();
 }
 
 static void prune_if_wanted(struct syndef_net *sn)
 {
 	struct syndef_state *state = &sn->dp.state;
+	unsigned long began = jiffies;
 	bool more;
 
-	if (!READ_ONCE(state->prune_wanted) || time_before(jiffies, sn->pruned_at + PRUNE_PAUSE))
+	if (!READ_ONCE(state->prune_wanted) || time_before(began, sn->prune_at))
 		return;
 	more = syndef_net_settings(sn).mode >= SYNDEF_MODE_AUTO &&
 	       syndef_prune_syn_queues(sn->dp.net, &state->known);
-	sn->pruned_at = jiffies;
+	sn->prune_at = jiffies + clamp_t(long, (jiffies - began) * PRUNE_REST, PRUNE_PAUSE, 2 * HZ);
 	WRITE_ONCE(state->prune_wanted, more && syndef_services_attacked(state->services));
 }
 
@@ -94,9 +103,9 @@ static void update_history(struct syndef_net *sn)
 	history->at += elapsed;
 
 	load.n[SYNDEF_SYNS] = history->syn_rate;
-	load.n[SYNDEF_HANDSHAKES] = history->handshake_rate;
+	load.n[SYNDEF_ANSWERED] = history->handshake_rate;
 	history->peak_syn_rate = max(history->peak_syn_rate, history->syn_rate);
-	history->peak_imbalance = max(history->peak_imbalance, syndef_load_unfinished(&load));
+	history->peak_imbalance = max_t(u64, history->peak_imbalance, syndef_load_unfinished(&load));
 }
 
 static void run_tick(struct work_struct *work)
@@ -110,7 +119,8 @@ static void run_tick(struct work_struct *work)
 		review_attacks(sn);
 		prune_if_wanted(sn);
 		syndef_challenges_turn_key(&sn->dp.state.challenges, jiffies);
-		syndef_state_count_busy_cpus(&sn->dp.state);
+		syndef_state_count_replies(&sn->dp.state, jiffies);
+		syndef_hold_retry(&sn->dp.hold, sn->dp.net);
 		update_history(sn);
 		/* If memory is short, probes stand in until a later tick succeeds. */
 		syndef_net_apply(sn);
@@ -149,10 +159,7 @@ void syndef_worker_restart(struct syndef_net *sn)
 	if (syndef_net_settings(sn).mode != SYNDEF_MODE_OFF || !sn->ready)
 		return;
 	WRITE_ONCE(sn->dp.state.strays.hidden, false);
-	if (syndef_services_attacked(sn->dp.state.services)) {
+	if (syndef_services_attacked(sn->dp.state.services))
 		synchronize_net();
-		/* Twice, as an attack's start is always announced before its end. */
-		review_attacks(sn);
-		review_attacks(sn);
-	}
+	review_attacks(sn);
 }

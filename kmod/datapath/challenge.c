@@ -100,5 +100,5 @@ bool syndef_challenge_send(struct syndef_query *q, enum syndef_action challenge)
 		seg.ttl = listener->origin.ttl ?: seg.ttl;
 		seg.tos = listener->origin.tos;
 	}
-	return syndef_reply_send(&q->rx, q->way_back, &seg);
+	return syndef_reply_send(&q->rx, q->way_back, &seg, listener);
 }

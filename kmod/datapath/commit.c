@@ -3,22 +3,21 @@
 
 /* What a flood's packets ask for. All else is out of their way. */
 #define FLOOD_UPDATES	(SYNDEF_DO_TALLY_SYN | SYNDEF_DO_TALLY_STRAY | SYNDEF_DO_SAMPLE | \
-			 SYNDEF_DO_SPEND_REPLY | SYNDEF_DO_COUNT_SHED | SYNDEF_DO_RECORD_SEGMENT)
+			 SYNDEF_DO_TALLY_CLASS | SYNDEF_DO_ROLL_DICE | SYNDEF_DO_SPEND_REPLY | \
+			 SYNDEF_DO_RECORD_SEGMENT)
 
 /* Return false if there is no room; a wider scope then catches it. */
 static bool start_attack(struct syndef_state *state, const struct syndef_facts *f,
-			 enum syndef_scope scope, enum syndef_cause cause,
-			 const struct syndef_load *load)
+			 const struct syndef_reading *reading, enum syndef_scope scope,
+			 enum syndef_cause cause, const struct syndef_load *load)
 {
 	struct syndef_service *service;
 
 	service = syndef_service_claim(state->services, &f->pkt.flow, scope, SYNDEF_CLAIM_ATTACK,
 				       f->now);
 	if (service &&
-	    syndef_attack_start(state->services, service, f->settings, cause, load, f->now)) {
-		syndef_detector_clear(&state->detector);
-		syndef_count(state->counters, SYNDEF_C_attacks);
-	}
+	    syndef_attack_start(state->services, service, f->settings, cause, load, f->now))
+		syndef_reading_discount(reading, scope, load);
 	return service;
 }
 
@@ -41,9 +40,9 @@ static u32 sample_weight(struct syndef_state *state, struct syndef_facts *f)
 }
 
 static noinline bool detect_attack(struct syndef_state *state, struct syndef_facts *f,
-				   enum syndef_tally tally)
+				   enum syndef_tally tally, u32 count)
 {
-	u32 weight = tally == SYNDEF_STRAYS && f->sampled ? sample_weight(state, f) : 1;
+	u32 weight = tally == SYNDEF_STRAYS && f->sampled ? sample_weight(state, f) : count;
 	struct syndef_reading reading;
 	enum syndef_scope scope;
 	enum syndef_cause cause;
@@ -52,12 +51,12 @@ static noinline bool detect_attack(struct syndef_state *state, struct syndef_fac
 
 	syndef_detector_add(&state->detector, f->settings, &f->pkt.flow, tally, weight, f->now,
 			    &reading);
-	if (tally == SYNDEF_HANDSHAKES)
+	if (tally == SYNDEF_ANSWERED)
 		return false;
 	full = syndef_reading_has_unfinished(&reading) && listener_overflows(f);
 	for (scope = 0; scope < SYNDEF_SCOPES; scope++, full = false) {
 		cause = syndef_reading_check(&reading, scope, full, &load);
-		if (cause && start_attack(state, f, scope, cause, &load))
+		if (cause && start_attack(state, f, &reading, scope, cause, &load))
 			return true;
 	}
 	return false;
@@ -65,11 +64,11 @@ static noinline bool detect_attack(struct syndef_state *state, struct syndef_fac
 
 /* Return true if this started an attack. */
 static __always_inline bool tally_event(struct syndef_state *state, struct syndef_facts *f,
-					enum syndef_tally tally)
+					enum syndef_tally tally, u32 count)
 {
 	if (!f->target.attacked)
-		return detect_attack(state, f, tally);
-	syndef_attack_count(state->services, f->target.attack, tally, 1);
+		return detect_attack(state, f, tally, count);
+	syndef_attack_count(state->services, f->target.attack, tally, count);
 	return false;
 }
 
@@ -89,15 +88,19 @@ static noinline void take_sample(struct syndef_samples *samples, struct syndef_f
 	syndef_sample_add(samples, &sample);
 }
 
-static void update_budgets(struct syndef_replies *replies, const struct syndef_facts *f, u32 updates)
+static void update_budgets(struct syndef_replies *replies, const struct syndef_facts *f, u64 updates)
 {
+	const struct syndef_flow *flow = &f->pkt.flow;
 	u32 rate = f->settings->unproven_limit;
 	u64 now_ns = f->now * TICK_NSEC;
 
 	if (updates & SYNDEF_DO_DRAW_REPLIES)
 		syndef_replies_draw(replies, f->settings->reply_limit, f->now);
-	if (updates & SYNDEF_DO_SPEND_CREDIT)
-		syndef_client_spend(f->client);
+	if (updates & SYNDEF_DO_REFUND_REPLY)
+		syndef_replies_refund(replies, syndef_client_id(&flow->saddr, flow->v6), flow->v6,
+				      syndef_seconds(f->now));
+	if (updates & SYNDEF_DO_SPEND_STRAY)
+		syndef_budget_spend(&f->target.attack->strays, SYNDEF_FEW_STRAYS, 1, now_ns);
 	if (updates & SYNDEF_DO_SPEND_UNPROVEN)
 		syndef_budget_spend(&f->target.attack->unproven, rate, 1, now_ns);
 	if (updates & SYNDEF_DO_SPEND_FLOW)
@@ -107,17 +110,20 @@ static void update_budgets(struct syndef_replies *replies, const struct syndef_f
 		syndef_budget_spend(&f->target.attack->outbound, rate, 1, now_ns);
 }
 
-static void update_known(struct syndef_known *known, const struct syndef_facts *f, u32 updates)
+static void update_known(struct syndef_known *known, const struct syndef_facts *f, u64 updates)
 {
 	u64 id = syndef_client_id(&f->pkt.flow.saddr, f->pkt.flow.v6);
 	u32 second = syndef_seconds(f->now);
-	const struct syndef_client *client;
+	struct syndef_client *client = NULL;
 
-	if (updates & SYNDEF_DO_FORGET_SPENT) {
-		client = syndef_known_find(known, id, second);
-		if (client && !syndef_client_credits(client))
-			syndef_known_forget(known, id, second);
-	}
+	if (updates & SYNDEF_DO_SPEND_CREDIT)
+		syndef_client_spend(f->client);
+	if (updates & (SYNDEF_DO_FORGET_SPENT | SYNDEF_DO_REFUND_CREDIT))
+		client = syndef_facts_client(f);
+	if (client && updates & SYNDEF_DO_REFUND_CREDIT)
+		syndef_client_refund(client, f->settings->known_passes);
+	else if (client && !syndef_client_credits(client))
+		syndef_known_forget(known, id, second);
 	/* Only a probe is answered with a RST. */
 	if (updates & (SYNDEF_DO_VERIFY | SYNDEF_DO_REMEMBER))
 		syndef_known_prove(known, id, f->pkt.flags & SYNDEF_RST ? SYNDEF_PROOF_PROBE :
@@ -131,11 +137,13 @@ static void update_handshakes(struct syndef_state *state, struct syndef_facts *f
 	struct syndef_handshakes *table = &state->handshakes;
 
 	if (v->updates & SYNDEF_DO_BEGIN) {
-		syndef_pending_set(syndef_facts_pending(f), f->ifindex);
+		syndef_pending_set(syndef_facts_pending(f), f->ifindex, v->owed);
 		if (READ_ONCE(state->challenges.cookies_checked))
 			syndef_handshake_set(table, syndef_facts_handshake(f, f->pkt.seq),
 					     SYNDEF_STAGE_PASSED);
 	}
+	if (v->updates & SYNDEF_DO_REPLIED)
+		syndef_pending_set_replied(syndef_facts_pending(f), f->ifindex);
 	if (v->updates & SYNDEF_DO_END)
 		syndef_pending_clear(syndef_facts_pending(f));
 	if (v->updates & SYNDEF_DO_CLEAR_STAGE)
@@ -167,10 +175,29 @@ static void update_gateway(struct syndef_flows *flows, struct syndef_facts *f,
 	if (v->updates & SYNDEF_DO_ADMIT_FLOW)
 		syndef_flow_admit(flows, syndef_fact_hash(f), f->now);
 	if (v->updates & SYNDEF_DO_MARK_STATEFUL)
-		WRITE_ONCE(f->server->stateful, true);
+		WRITE_ONCE(f->server->stateful_until, f->now + SYNDEF_STATEFUL_LIFE);
 }
 
-static void count_events(struct syndef_counters __percpu *counters, u32 updates)
+static void update_seen(struct syndef_seen *seen, const struct syndef_facts *f, u64 updates)
+{
+	u32 second = syndef_seconds(f->now);
+	u64 prefix, word, *slot;
+
+	if (!(updates & (SYNDEF_DO_COMPLETE | SYNDEF_DO_SPEND_REPEAT)))
+		return;
+	prefix = syndef_facts_prefix_hash(f);
+	slot = syndef_repeats_slot(seen, prefix);
+	word = syndef_repeats_word(seen, prefix, second);
+	if (updates & SYNDEF_DO_SPEND_REPEAT) {
+		WRITE_ONCE(*slot, word + 1);
+		return;
+	}
+	if (word & SYNDEF_REPEAT_COUNT)
+		WRITE_ONCE(*slot, 0);
+	syndef_stamp(&seen->served, syndef_facts_service_hash(f), second);
+}
+
+static void count_events(struct syndef_counters __percpu *counters, u64 updates)
 {
 	if (updates & SYNDEF_DO_COMPLETE)
 		syndef_count(counters, SYNDEF_C_handshakes);
@@ -193,8 +220,11 @@ static noinline void commit_rest(struct syndef_state *state, struct syndef_facts
 	update_service(f, v);
 	update_gateway(&state->flows, f, v);
 	count_events(state->counters, v->updates);
-	if (v->updates & (SYNDEF_DO_SETTLE | SYNDEF_DO_COMPLETE))
-		tally_event(state, f, SYNDEF_HANDSHAKES);
+	update_seen(state->seen, f, v->updates);
+	if (v->updates & SYNDEF_DO_TALLY_ANSWERED)
+		tally_event(state, f, SYNDEF_ANSWERED, v->answered);
+	if (v->updates & SYNDEF_DO_COMPLETE && f->target.attacked)
+		syndef_attack_count(state->services, f->target.attack, SYNDEF_HANDSHAKES, 1);
 	if (v->updates & SYNDEF_DO_PRUNE)
 		WRITE_ONCE(state->prune_wanted, true);
 	if (v->updates & SYNDEF_DO_RECORD_DATAGRAM)
@@ -207,8 +237,13 @@ static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
 {
 	if (syndef_fact_known(f, SYNDEF_FACT_RETRANSMITTED))
 		syndef_bloom_add(f->line, f->bits, f->step, f->retransmitted);
-	if (v->updates & SYNDEF_DO_COUNT_SHED)
-		this_cpu_ptr(state->recent)->shed++;
+	if (v->updates & SYNDEF_DO_ROLL_DICE) {
+		struct syndef_pressure *pressure = this_cpu_ptr(state->pressure);
+
+		pressure->dice += SYNDEF_DICE_STEP;
+		if (v->updates & SYNDEF_DO_TALLY_CLASS)
+			pressure->syns[v->class]++;
+	}
 	if (v->updates & SYNDEF_DO_SPEND_REPLY) {
 		this_cpu_ptr(state->replies.cpu)->credit--;
 		*f->prefix = f->prefix_word;
@@ -217,7 +252,7 @@ static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
 		syndef_challenge_sent(&state->challenges, v->challenge, f->now);
 	if (v->updates & SYNDEF_DO_SAMPLE && syndef_sample_due(&state->samples))
 		take_sample(&state->samples, f, v);
-	return v->updates & SYNDEF_DO_TALLY_SYN && tally_event(state, f, SYNDEF_SYNS);
+	return v->updates & SYNDEF_DO_TALLY_SYN && tally_event(state, f, SYNDEF_SYNS, 1);
 }
 
 bool syndef_commit(struct syndef_state *state, struct syndef_facts *f,
@@ -228,7 +263,7 @@ bool syndef_commit(struct syndef_state *state, struct syndef_facts *f,
 	if (v->updates & SYNDEF_DO_RECORD_SEGMENT)
 		*f->last_segment = syndef_segment_word(f->hash, &f->pkt);
 	if (v->updates & SYNDEF_DO_TALLY_STRAY)
-		return tally_event(state, f, SYNDEF_STRAYS);
+		return tally_event(state, f, SYNDEF_STRAYS, 1);
 	return commit_syn(state, f, v);
 }
 

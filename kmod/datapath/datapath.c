@@ -10,7 +10,7 @@ int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes 
 	dp->routes.cpu = syndef_alloc_percpu(struct syndef_route_cache_cpu);
 	dp->routes.ranges = syndef_alloc(RANGES_BYTES);
 	if (dp->cpu && dp->listeners && dp->routes.cpu && dp->routes.ranges &&
-	    !syndef_state_alloc(&dp->state, sizes, jiffies))
+	    !syndef_hold_init(&dp->hold) && !syndef_state_alloc(&dp->state, sizes, jiffies))
 		return 0;
 	syndef_datapath_free(dp);
 	return -ENOMEM;
@@ -18,6 +18,7 @@ int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes 
 
 void syndef_datapath_free(struct syndef_datapath *dp)
 {
+	syndef_hold_destroy(&dp->hold);
 	syndef_state_free(&dp->state);
 	free_percpu(dp->cpu);
 	free_percpu(dp->listeners);
@@ -33,5 +34,6 @@ size_t syndef_datapath_memory(const struct syndef_datapath *dp)
 	size_t each = sizeof(struct syndef_hook_cpu) + sizeof(struct syndef_listener_cache) +
 		      sizeof(struct syndef_route_cache_cpu);
 
-	return num_possible_cpus() * each + RANGES_BYTES + syndef_state_memory(&dp->state);
+	return num_possible_cpus() * each + RANGES_BYTES + syndef_state_memory(&dp->state) +
+	       syndef_hold_memory(&dp->hold);
 }

@@ -8,6 +8,8 @@
 #include "host/listener.h"
 #include "host/policy.h"
 
+#include "hold.h"
+
 /* The tables are allocated before the hooks are first registered, and then stay. */
 struct syndef_datapath {
 	/* Every packet needs a closer look, not only SYNs and their ACKs. */
@@ -20,11 +22,12 @@ struct syndef_datapath {
 	struct syndef_route_cache routes;
 	struct delayed_work *worker;
 	struct syndef_state state;
+	struct syndef_hold hold;
 };
 
 struct syndef_hook_cpu {
 	int stray_countdown;
-	bool tracing;		/* what comes by now is our own copy of a packet */
+	bool busy;		/* what comes by now is a copy or a reply of our own */
 };
 
 int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes *sizes);

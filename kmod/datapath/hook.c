@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/netfilter_ipv4.h>
 #include <net/tcp.h>
 
 #include "decide/decide.h"
+#include "host/cpu.h"
 #include "host/firewall.h"
 #include "host/reply.h"
+#include "host/rules.h"
 
 #include "commit.h"
 #include "hook.h"
@@ -12,10 +13,6 @@
 
 #define CREATE_TRACE_POINTS
 #include "trace.h"
-
-/* Ahead of raw, defrag and conntrack; and last but for conntrack's confirmation. */
-#define PREROUTING_PRIORITY	(NF_IP_PRI_RAW_BEFORE_DEFRAG - 1)
-#define LOCAL_IN_PRIORITY	(NF_IP_PRI_CONNTRACK_CONFIRM - 1)
 
 /* SYNDEF_KIND_SHORT remains only if memory is short. */
 static noinline enum syndef_kind parse_in_full(struct syndef_packet *pkt, struct sk_buff *skb,
@@ -61,19 +58,12 @@ static enum syndef_path ask_firewall(struct syndef_query *q, enum syndef_trace t
 
 static void run_trace(struct syndef_query *q, enum syndef_trace trace)
 {
-	struct syndef_hook_cpu *cpu = this_cpu_ptr(q->dp->cpu);
 	struct syndef_facts *f = &q->facts;
-	enum syndef_path path;
 
 	/* In observe mode the SYN itself goes on, and rules must not see it twice. */
-	if (f->settings->mode == SYNDEF_MODE_OBSERVE && syndef_packet_is_syn(&f->pkt)) {
-		syndef_facts_assume_trace(f, trace);
-		return;
-	}
-	cpu->tracing = true;
-	path = ask_firewall(q, trace);
-	cpu->tracing = false;
-	if (syndef_commit_trace(&q->dp->state, f, trace, path))
+	if (f->settings->mode == SYNDEF_MODE_OBSERVE && syndef_packet_is_syn(&f->pkt))
+		syndef_facts_set_trace(f, trace, syndef_facts_last_path(f));
+	else if (syndef_commit_trace(&q->dp->state, f, trace, ask_firewall(q, trace)))
 		wake_worker(q->dp);
 }
 
@@ -95,19 +85,48 @@ static noinline void handle_unsent(struct syndef_query *q, struct syndef_verdict
 	syndef_commit(&q->dp->state, &q->facts, v);
 }
 
-static void act_on_verdict(struct syndef_query *q, struct syndef_verdict *v)
+static noinline void measure_pressure(struct syndef_pressure *pressure, u64 reply_began)
 {
-	if (v->outcome == SYNDEF_DROP)
+	struct syndef_cpu_times times = { .now = ktime_get_mono_fast_ns() };
+
+	pressure->countdown = SYNDEF_TIME_ONE_IN - 1;
+	syndef_pressure_time_reply(pressure, times.now - reply_began);
+	if (times.now - pressure->last.now < SYNDEF_PRESSURE_PERIOD)
 		return;
-	if (v->outcome == SYNDEF_CHALLENGE) {
-		if (unlikely(!syndef_challenge_send(q, v->challenge)))
-			handle_unsent(q, v);
-	} else if (unlikely(v->outcome == SYNDEF_RESET)) {
+	syndef_cpu_times(&times);
+	syndef_pressure_update(pressure, &times, jiffies);
+}
+
+static void send_challenge(struct syndef_query *q, struct syndef_verdict *v)
+{
+	struct syndef_pressure *pressure = this_cpu_ptr(q->dp->state.pressure);
+	u64 began = unlikely(!pressure->countdown--) ? ktime_get_mono_fast_ns() : 0;
+
+	if (unlikely(!syndef_challenge_send(q, v->challenge)))
+		handle_unsent(q, v);
+	if (unlikely(began))
+		measure_pressure(pressure, began);
+}
+
+static noinline void act_on_segment(struct syndef_query *q, const struct syndef_verdict *v)
+{
+	if (v->release)
+		syndef_hold_release(&q->dp->hold, &q->rx, syndef_verdict_passes(v));
+	if (v->outcome == SYNDEF_RESET)
 		syndef_reply_reset(&q->dp->routes, &q->rx);
-	} else if (unlikely(v->outcome == SYNDEF_ADMIT)) {
+	else if (v->outcome == SYNDEF_HOLD)
+		syndef_hold_add(&q->dp->hold, &q->rx);
+	else if (v->outcome == SYNDEF_ADMIT)
 		/* Behind a gateway, this is the first that the listener hears of cookies. */
 		tcp_synq_overflow(q->listener->sk);
-	}
+}
+
+static void act_on_verdict(struct syndef_query *q, struct syndef_verdict *v)
+{
+	if (v->outcome == SYNDEF_CHALLENGE)
+		send_challenge(q, v);
+	else if (unlikely(v->outcome > SYNDEF_DROP || v->release))
+		act_on_segment(q, v);
 }
 
 /* What we drop by design is consumed, so as not to flood drop monitors. */
@@ -186,10 +205,13 @@ static noinline __flatten unsigned int inspect_packet(struct syndef_datapath *dp
 	if (unlikely(bh_on))
 		local_bh_disable();
 	cpu = this_cpu_ptr(dp->cpu);
-	if (likely(!cpu->tracing && !is_ignored(skb, state->in)))
+	if (likely(!cpu->busy && !is_ignored(skb, state->in))) {
+		cpu->busy = true;
 		verdict = handle_packet(dp, cpu, skb, state);
-	else if (cpu->stray_countdown <= 0)
+		cpu->busy = false;
+	} else if (cpu->stray_countdown <= 0) {
 		cpu->stray_countdown = SYNDEF_STRAY_PERIOD;
+	}
 	if (unlikely(bh_on))
 		local_bh_enable();
 	return verdict;
@@ -234,10 +256,10 @@ static unsigned int local_in(void *priv, struct sk_buff *skb, const struct nf_ho
 	struct syndef_verdict v;
 	struct syndef_query q;
 
-	if (has_connection(skb))
+	if (!READ_ONCE(dp->alert) || has_connection(skb))
 		return NF_ACCEPT;
 	local_bh_disable();
-	if (!this_cpu_ptr(dp->cpu)->tracing) {
+	if (!this_cpu_ptr(dp->cpu)->busy) {
 		syndef_query_init(&q, dp, skb, state->in);
 		q.facts.kind = parse_skb(&q.facts.pkt, skb, state->pf == NFPROTO_IPV6);
 		syndef_decide_local_in(&q.facts, &v);
@@ -248,27 +270,68 @@ static unsigned int local_in(void *priv, struct sk_buff *skb, const struct nf_ho
 	return verdict;
 }
 
-static void init_ops(struct syndef_datapath *dp, struct syndef_hooks *hooks, nf_hookfn *fn4,
-		     nf_hookfn *fn6, unsigned int hooknum, int priority)
+static noinline unsigned int inspect_reply(struct syndef_datapath *dp, struct sk_buff *skb,
+					   const struct nf_hook_state *state)
 {
-	int i;
+	unsigned int verdict = NF_ACCEPT;
+	struct syndef_verdict v;
+	struct syndef_query q;
 
-	for (i = 0; i < ARRAY_SIZE(hooks->ops); i++)
-		hooks->ops[i] = (struct nf_hook_ops){
-			.hook		= i ? fn6 : fn4,
+	if (state->out->flags & IFF_LOOPBACK || netif_is_l3_master(state->out))
+		return NF_ACCEPT;
+	local_bh_disable();
+	if (!this_cpu_ptr(dp->cpu)->busy) {
+		syndef_query_init(&q, dp, skb, state->out);
+		q.facts.kind = parse_skb(&q.facts.pkt, skb, state->pf == NFPROTO_IPV6);
+		q.facts.pkt.flow = syndef_flow_reversed(&q.facts.pkt.flow);
+		q.facts.forwarded = skb->skb_iif;
+		syndef_decide_reply(&q.facts, &v);
+		syndef_commit(&dp->state, &q.facts, &v);
+		verdict = finish_packet(&q, &v);
+	}
+	local_bh_enable();
+	return verdict;
+}
+
+static __always_inline bool has_syn_flag(const struct sk_buff *skb, bool v6)
+{
+	return skb_headlen(skb) >= syndef_ip_len(v6) + SYNDEF_TCP_LEN &&
+	       unlikely(skb->data[syndef_ip_len(v6) + 13] & SYNDEF_SYN) &&
+	       syndef_packet_is_plain(v6, skb->data, skb_headlen(skb));
+}
+
+static unsigned int postrouting4(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	return has_syn_flag(skb, false) ? inspect_reply(priv, skb, state) : NF_ACCEPT;
+}
+
+static unsigned int postrouting6(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	return has_syn_flag(skb, true) ? inspect_reply(priv, skb, state) : NF_ACCEPT;
+}
+
+static void add_hook(struct syndef_datapath *dp, struct syndef_hooks *hooks, unsigned int hooknum,
+		     nf_hookfn *fn4, nf_hookfn *fn6)
+{
+	int v6;
+
+	for (v6 = 0; v6 < 2; v6++)
+		hooks->ops[hooks->count++] = (struct nf_hook_ops){
+			.hook		= v6 ? fn6 : fn4,
 			.priv		= dp,
-			.pf		= i ? NFPROTO_IPV6 : NFPROTO_IPV4,
+			.pf		= v6 ? NFPROTO_IPV6 : NFPROTO_IPV4,
 			.hooknum	= hooknum,
-			.priority	= priority,
+			.priority	= hooknum == NF_INET_PRE_ROUTING ? SYNDEF_FIRST_PRIORITY :
+									   SYNDEF_LAST_PRIORITY,
 		};
 }
 
-void syndef_hooks_init(struct syndef_datapath *dp, struct syndef_hooks *prerouting,
+void syndef_hooks_init(struct syndef_datapath *dp, struct syndef_hooks *watch,
 		       struct syndef_hooks *input)
 {
-	init_ops(dp, prerouting, prerouting4, prerouting6, NF_INET_PRE_ROUTING,
-		 PREROUTING_PRIORITY);
-	init_ops(dp, input, local_in, local_in, NF_INET_LOCAL_IN, LOCAL_IN_PRIORITY);
+	add_hook(dp, watch, NF_INET_PRE_ROUTING, prerouting4, prerouting6);
+	add_hook(dp, watch, NF_INET_POST_ROUTING, postrouting4, postrouting6);
+	add_hook(dp, input, NF_INET_LOCAL_IN, local_in, local_in);
 }
 
 int syndef_hooks_set(struct net *net, struct syndef_hooks *hooks, bool on)
@@ -278,9 +341,9 @@ int syndef_hooks_set(struct net *net, struct syndef_hooks *hooks, bool on)
 	if (hooks->registered == on)
 		return 0;
 	if (on)
-		err = nf_register_net_hooks(net, hooks->ops, ARRAY_SIZE(hooks->ops));
+		err = nf_register_net_hooks(net, hooks->ops, hooks->count);
 	else
-		nf_unregister_net_hooks(net, hooks->ops, ARRAY_SIZE(hooks->ops));
+		nf_unregister_net_hooks(net, hooks->ops, hooks->count);
 	if (!err)
 		hooks->registered = on;
 	return err;

@@ -8,11 +8,12 @@
 #include "datapath.h"
 
 struct syndef_hooks {
-	struct nf_hook_ops ops[2];	/* IPv4 and IPv6 */
+	struct nf_hook_ops ops[4];
+	unsigned int count;
 	bool registered;
 };
 
-void syndef_hooks_init(struct syndef_datapath *dp, struct syndef_hooks *prerouting,
+void syndef_hooks_init(struct syndef_datapath *dp, struct syndef_hooks *watch,
 		       struct syndef_hooks *input);
 int syndef_hooks_set(struct net *net, struct syndef_hooks *hooks, bool on);
 

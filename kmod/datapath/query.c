@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "host/conntrack.h"
+#include "host/rules.h"
 #include "host/secrets.h"
 
 #include "query.h"
@@ -40,6 +41,20 @@ const struct syndef_listener_facts *syndef_fetch_listener(struct syndef_facts *f
 	q->listener = syndef_listener_get(q->dp->listeners, &q->rx,
 					  cached ? f->target.service : NULL, f->now);
 	return q->listener ? &q->listener->facts : NULL;
+}
+
+bool syndef_fetch_welcome(struct syndef_facts *f)
+{
+	struct syndef_query *q = query_of(f);
+
+	return syndef_listener_welcomes(q->listener, &q->rx);
+}
+
+bool syndef_fetch_held(struct syndef_facts *f)
+{
+	struct syndef_hold *hold = &query_of(f)->dp->hold;
+
+	return !syndef_hold_empty(hold) && syndef_hold_has(hold, &f->pkt.flow);
 }
 
 u16 syndef_fetch_cookie(struct syndef_facts *f)
@@ -87,7 +102,7 @@ enum syndef_return syndef_fetch_way_back(struct syndef_facts *f)
 
 bool syndef_fetch_has_rules(struct syndef_facts *f)
 {
-	return syndef_rx_has_rules(&query_of(f)->rx);
+	return syndef_rules_at_prerouting(query_of(f)->rx.net, f->pkt.flow.v6);
 }
 
 bool syndef_fetch_has_ipvs(struct syndef_facts *f)

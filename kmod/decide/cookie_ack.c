@@ -18,56 +18,103 @@ static u32 cookie_name(const struct syndef_facts *f)
 	return f->pkt.ack - f->pkt.seq - syndef_cookie_index(f->pkt.flow.v6, f->cookie);
 }
 
+/* A cookie's ACK answers for its SYN, but only the first time that it comes. */
+static void count_answer(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (syndef_fact_held(f))
+		return;
+	v->updates |= SYNDEF_DO_VERIFY | SYNDEF_DO_REFUND_REPLY;
+	syndef_set_answered(v, 1);
+}
+
+/* Replaying a cookie more often than a client repeats its SYN would drain rate-limit rules. */
+static u32 this_seconds_try(const struct syndef_facts *f)
+{
+	return cookie_name(f) + syndef_seconds(f->now);
+}
+
+/* Return SYNDEF_PASS if the firewall is to be asked. */
+static enum syndef_outcome recall_refusal(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (syndef_facts_reached(f, SYNDEF_STAGE_REFUSED, cookie_name(f)))
+		return syndef_reset(v, cookie_refused);
+	if (checksum_is_bad(f))
+		return syndef_drop(v, cookie_dropped);
+	if (syndef_facts_reached(f, SYNDEF_STAGE_DROPPED, this_seconds_try(f)))
+		return syndef_hold(v, cookie_refused);
+	return SYNDEF_PASS;
+}
+
 /*
- * The client believes that it is connected, so tell it. It has proved its
- * address, and the firewall will see its next SYN in the usual way.
+ * A drop stays silent, and is tried again as the SYN would have been. Any other
+ * refusal has to be told, because the client believes that it is connected. It
+ * has proved its address, so the firewall will see its next SYN in the usual way.
  */
 static enum syndef_outcome refuse_cookie(struct syndef_facts *f, struct syndef_verdict *v,
 					 enum syndef_path path)
 {
 	if (path == SYNDEF_PATH_UNKNOWN)
 		return syndef_drop(v, cookie_dropped);
-	syndef_set_stage(v, SYNDEF_STAGE_REFUSED, cookie_name(f));
-	v->updates |= SYNDEF_DO_VERIFY | SYNDEF_DO_REPORT_PATH;
+	count_answer(f, v);
+	v->updates |= SYNDEF_DO_REPORT_PATH;
 	v->path = path;
-	return path == SYNDEF_PATH_FIREWALLED ? syndef_reset(v, cookie_refused) :
-						syndef_reset(v, cookie_diverted);
+	if (path == SYNDEF_PATH_FIREWALLED) {
+		syndef_set_stage(v, SYNDEF_STAGE_DROPPED, this_seconds_try(f));
+		return syndef_hold(v, cookie_refused);
+	}
+	syndef_set_stage(v, SYNDEF_STAGE_REFUSED, cookie_name(f));
+	v->release = syndef_fact_held(f);
+	return path == SYNDEF_PATH_REJECTED ? syndef_reset(v, cookie_refused) :
+					      syndef_reset(v, cookie_diverted);
+}
+
+static void accept_cookie(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	count_answer(f, v);
+	v->updates |= SYNDEF_DO_COMPLETE | SYNDEF_DO_REMEMBER;
+	v->release = syndef_fact_held(f);
 }
 
 /* For an ACK that returns one of this kernel's cookies and has no socket. */
 enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct syndef_verdict *v)
 {
+	enum syndef_outcome outcome;
 	u32 isn = f->pkt.seq - 1;
 	enum syndef_path path;
 	bool arrived;
 
-	if (f->bridging == SYNDEF_BRIDGE_CROSSING || !syndef_fact_listener(f) ||
-	    syndef_facts_reached(f, SYNDEF_STAGE_ACCEPTED, isn))
+	if (f->bridging == SYNDEF_BRIDGE_CROSSING)
 		return SYNDEF_PASS;
-	/* Replaying a refused cookie again would drain the user's rate-limit rules. */
-	if (syndef_facts_reached(f, SYNDEF_STAGE_REFUSED, cookie_name(f)))
-		return syndef_reset(v, cookie_refused);
+	/* The listener may be back by the time that the firewall lets its clients in. */
+	if (!syndef_fact_listener(f) && !syndef_fact_held(f))
+		return SYNDEF_PASS;
+	if (syndef_facts_reached(f, SYNDEF_STAGE_ACCEPTED, isn))
+		return SYNDEF_PASS;
 	/* The SYN was refused, and the LOCAL_IN hook will say so; or SYNPROXY answered it. */
 	arrived = syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn);
 	if (!arrived && syndef_facts_reached(f, SYNDEF_STAGE_PASSED, isn))
 		return SYNDEF_PASS;
-	/* The stack would drop these, after a replay that the client's next try would repeat. */
-	if (f->listener->accept_queue_full || checksum_is_bad(f))
-		return syndef_drop(v, cookie_dropped);
+	outcome = recall_refusal(f, v);
+	if (outcome != SYNDEF_PASS)
+		return outcome;
+	if (f->listener && f->listener->accept_queue_full) {
+		count_answer(f, v);
+		return syndef_hold(v, cookie_dropped);
+	}
 
 	path = arrived ? SYNDEF_PATH_LOCAL : syndef_traced(f, v, SYNDEF_TRACE_REPLAY);
 	/* Namespaces share the keys, so this may be a container's cookie. */
 	if (path == SYNDEF_PATH_FORWARDED)
 		return SYNDEF_PASS;
 	if (path == SYNDEF_PATH_LOCAL)
-		path = syndef_traced(f, v, SYNDEF_TRACE_SYNACK);
+		path = f->listener ? syndef_traced(f, v, SYNDEF_TRACE_SYNACK) : SYNDEF_PATH_REJECTED;
 	if (path != SYNDEF_PATH_LOCAL)
 		return refuse_cookie(f, v, path);
 
 	if (arrived)
 		syndef_clear_stage(v, SYNDEF_STAGE_ARRIVED, isn);
 	syndef_set_stage(v, SYNDEF_STAGE_ACCEPTED, isn);
-	v->updates |= SYNDEF_DO_VERIFY | SYNDEF_DO_COMPLETE;
+	accept_cookie(f, v);
 	return syndef_because(v, SYNDEF_ADMIT, SYNDEF_C_cookie_accepted);
 }
 
@@ -79,28 +126,33 @@ enum syndef_outcome syndef_decide_remote_cookie(struct syndef_facts *f, struct s
 {
 	const struct syndef_flows *flows = &f->state->flows;
 	u64 hash = syndef_flows_cookie_hash(flows, syndef_fact_hash(f), cookie_name(f));
+	enum syndef_outcome outcome;
 	enum syndef_path path;
 
 	if (syndef_flow_status(flows, hash, f->now) == SYNDEF_FLOW_ADMITTED)
 		return SYNDEF_PASS;
-	if (syndef_facts_reached(f, SYNDEF_STAGE_REFUSED, cookie_name(f)))
-		return syndef_reset(v, cookie_refused);
-	if (checksum_is_bad(f))
-		return syndef_drop(v, cookie_dropped);
+	outcome = recall_refusal(f, v);
+	if (outcome != SYNDEF_PASS)
+		return outcome;
 
 	path = syndef_traced(f, v, SYNDEF_TRACE_REPLAY);
-	if (path == SYNDEF_PATH_FIREWALLED || path == SYNDEF_PATH_UNKNOWN)
+	if (path == SYNDEF_PATH_FIREWALLED || path == SYNDEF_PATH_REJECTED ||
+	    path == SYNDEF_PATH_UNKNOWN)
 		return refuse_cookie(f, v, path);
-	/* Rules that need to see the whole handshake rule out cookies here. */
-	if (path != SYNDEF_PATH_FORWARDED ||
-	    (!f->pkt.fragment &&
-	     syndef_traced(f, v, SYNDEF_TRACE_FORWARD) == SYNDEF_PATH_FIREWALLED)) {
-		v->updates |= SYNDEF_DO_MARK_STATEFUL;
-		return refuse_cookie(f, v, SYNDEF_PATH_QUEUED);
+	if (path == SYNDEF_PATH_FORWARDED && !syndef_packet_is_extended(&f->pkt))
+		path = syndef_traced(f, v, SYNDEF_TRACE_FORWARD) == SYNDEF_PATH_FIREWALLED ?
+		       SYNDEF_PATH_FIREWALLED : path;
+	if (path != SYNDEF_PATH_FORWARDED) {
+		/* Rules that need to see the whole handshake, of any client, rule out cookies. */
+		if (syndef_traced(f, v, SYNDEF_TRACE_OTHERS) != SYNDEF_PATH_FORWARDED) {
+			v->updates |= SYNDEF_DO_MARK_STATEFUL;
+			path = SYNDEF_PATH_QUEUED;
+		}
+		return refuse_cookie(f, v, path);
 	}
 	v->number = cookie_name(f);
-	v->updates |= SYNDEF_DO_ADMIT_COOKIE | SYNDEF_DO_ADMIT_FLOW | SYNDEF_DO_VERIFY |
-		      SYNDEF_DO_COMPLETE;
+	v->updates |= SYNDEF_DO_ADMIT_COOKIE | SYNDEF_DO_ADMIT_FLOW;
+	accept_cookie(f, v);
 	return syndef_pass(v, cookie_accepted);
 }
 

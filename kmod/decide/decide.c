@@ -7,6 +7,14 @@ static enum syndef_action policy_action(struct syndef_facts *f)
 	return f->has_policy ? syndef_fact_policy(f) : SYNDEF_ACTION_PROTECT;
 }
 
+/* A handshake answers for the SYNs behind it, unless something else has. */
+static void begin_handshake(struct syndef_verdict *v)
+{
+	v->updates |= SYNDEF_DO_BEGIN;
+	if (!v->answered && v->reason != SYNDEF_C_pass_policy)
+		v->owed = v->reason == SYNDEF_C_pass_retransmit ? 2 : 1;
+}
+
 static enum syndef_outcome decide_syn(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	enum syndef_mode mode = f->settings->mode;
@@ -22,7 +30,7 @@ static enum syndef_outcome decide_syn(struct syndef_facts *f, struct syndef_verd
 		outcome = outcome == SYNDEF_CHALLENGE ? syndef_pass(v, would_challenge) :
 							syndef_pass(v, would_drop);
 	if (outcome == SYNDEF_PASS)
-		v->updates |= SYNDEF_DO_BEGIN;
+		begin_handshake(v);
 	return outcome;
 }
 
@@ -90,7 +98,7 @@ void syndef_decide_unsent(struct syndef_facts *f, struct syndef_verdict *v)
 	*v = (struct syndef_verdict){ .path = v->path };
 	v->outcome = syndef_decide_unanswered(f, v, SYNDEF_C_drop_send_failed);
 	if (v->outcome == SYNDEF_PASS)
-		v->updates |= SYNDEF_DO_BEGIN;
+		begin_handshake(v);
 }
 
 void syndef_decide_local_in(struct syndef_facts *f, struct syndef_verdict *v)

@@ -18,6 +18,28 @@ bool syndef_facts_reached(struct syndef_facts *f, enum syndef_stage stage, u32 n
 				     stage);
 }
 
+/* The sender's entry among the known clients, or NULL. */
+struct syndef_client *syndef_facts_client(const struct syndef_facts *f)
+{
+	return syndef_known_find(&f->state->known,
+				 syndef_client_id(&f->pkt.flow.saddr, f->pkt.flow.v6),
+				 syndef_seconds(f->now));
+}
+
+u64 syndef_facts_service_hash(const struct syndef_facts *f)
+{
+	return syndef_addr_hash(&f->pkt.flow.daddr, (__force u16)f->pkt.flow.dport,
+				f->state->detector.key);
+}
+
+u64 syndef_facts_prefix_hash(const struct syndef_facts *f)
+{
+	const struct syndef_flow *flow = &f->pkt.flow;
+
+	return syndef_prefix_hash(&f->state->replies, syndef_client_id(&flow->saddr, flow->v6),
+				  flow->v6);
+}
+
 /* A name for the datagram that a fragment belongs to. */
 u64 syndef_facts_datagram(const struct syndef_facts *f)
 {
@@ -43,13 +65,13 @@ u32 syndef_facts_flow_rate(const struct syndef_facts *f)
 	return f->settings->unproven_limit * (learning ? LEARN_FACTOR : 1);
 }
 
-/* For a front end that may not show a SYN to the firewall: go by the last trace, or the routes. */
-void syndef_facts_assume_trace(struct syndef_facts *f, enum syndef_trace trace)
+/* Where a SYN that cannot be traced is likely to go: by the last trace, or else the routes. */
+enum syndef_path syndef_facts_last_path(struct syndef_facts *f)
 {
 	const struct syndef_service *service = f->target.service;
 	enum syndef_path path = service ? READ_ONCE(service->path) : SYNDEF_PATH_UNKNOWN;
 
 	if (service && READ_ONCE(service->refused))
-		path = SYNDEF_PATH_FIREWALLED;
-	syndef_facts_set_trace(f, trace, path ?: syndef_fact_onward(f));
+		return SYNDEF_PATH_FIREWALLED;
+	return path ?: syndef_fact_onward(f);
 }

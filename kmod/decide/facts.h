@@ -47,6 +47,7 @@ struct syndef_listener_facts {
 	bool accept_queue_full;
 	bool syn_queue_full;
 	bool crowded;		/* a SYN that we pass would get no normal handshake */
+	bool choosy;		/* it has a minimum TTL or a filter */
 };
 
 /*
@@ -60,6 +61,7 @@ enum syndef_trace {
 	SYNDEF_TRACE_REPLAY,	/* the SYN behind this cookie ACK */
 	SYNDEF_TRACE_SYNACK,	/* and its SYN-ACK */
 	SYNDEF_TRACE_FORWARD,	/* a copy of this ACK, on its way to a remote server */
+	SYNDEF_TRACE_OTHERS,	/* such a SYN and ACK from another client */
 	SYNDEF_TRACE_STRAY,	/* a copy of this segment: TRANSLATED if a rule claims it */
 	SYNDEF_TRACES
 };
@@ -72,6 +74,8 @@ enum syndef_fact {
 	SYNDEF_FACT_CHECKSUM,
 	SYNDEF_FACT_SOCKET,
 	SYNDEF_FACT_LISTENER,
+	SYNDEF_FACT_WELCOME,
+	SYNDEF_FACT_HELD,
 	SYNDEF_FACT_COOKIE,
 	SYNDEF_FACT_TRACKED,
 	SYNDEF_FACT_ONWARD,
@@ -84,10 +88,11 @@ struct syndef_facts {
 	const struct syndef_state *state;
 	const struct syndef_settings *settings;
 	unsigned long now;
-	int ifindex;
+	int ifindex;		/* the link that it came in at, or that a reply leaves by */
 	u8 kind;		/* enum syndef_kind */
 	u8 bridging;
 	bool sampled;		/* outside a flood, this segment stands for many */
+	bool forwarded;		/* a reply, and not this host's own */
 	bool has_policy;	/* with a rule that can match this kind of packet */
 	u32 known;		/* a bit for each fact and trace; zero at first */
 
@@ -111,7 +116,7 @@ struct syndef_facts {
 	const struct syndef_listener_facts *listener;
 	u16 cookie;
 	u8 policy, socket, tracked, onward, way_back;
-	bool retransmitted, checksum_ok;
+	bool retransmitted, checksum_ok, welcome, held;
 	u8 trace[SYNDEF_TRACES];
 };
 
@@ -125,6 +130,10 @@ bool syndef_fetch_checksum_ok(struct syndef_facts *f);
 enum syndef_socket syndef_fetch_socket(struct syndef_facts *f);
 /* NULL if nothing listens. */
 const struct syndef_listener_facts *syndef_fetch_listener(struct syndef_facts *f);
+/* Whether a choosy listener takes this SYN. */
+bool syndef_fetch_welcome(struct syndef_facts *f);
+/* Whether an ACK of this flow is being held. */
+bool syndef_fetch_held(struct syndef_facts *f);
 /* The MSS in the host's own cookie, or 0 if this ACK returns none. */
 u16 syndef_fetch_cookie(struct syndef_facts *f);
 enum syndef_tracked syndef_fetch_tracked(struct syndef_facts *f);
@@ -155,6 +164,8 @@ SYNDEF_FACT(u64, hash, HASH, syndef_flow_hash(&f->pkt.flow, &f->state->flow_key)
 SYNDEF_FACT(bool, checksum_ok, CHECKSUM, syndef_fetch_checksum_ok(f))
 SYNDEF_FACT(enum syndef_socket, socket, SOCKET, syndef_fetch_socket(f))
 SYNDEF_FACT(const struct syndef_listener_facts *, listener, LISTENER, syndef_fetch_listener(f))
+SYNDEF_FACT(bool, welcome, WELCOME, syndef_fetch_welcome(f))
+SYNDEF_FACT(bool, held, HELD, syndef_fetch_held(f))
 SYNDEF_FACT(u16, cookie, COOKIE, syndef_fetch_cookie(f))
 SYNDEF_FACT(enum syndef_tracked, tracked, TRACKED, syndef_fetch_tracked(f))
 SYNDEF_FACT(enum syndef_path, onward, ONWARD,
@@ -183,6 +194,12 @@ static inline bool syndef_facts_mitigating(const struct syndef_facts *f)
 	return f->target.attacked || f->settings->mode == SYNDEF_MODE_ALWAYS;
 }
 
+/* Whether it is being defended against what may yet turn out to be no attack. */
+static inline bool syndef_facts_suspecting(const struct syndef_facts *f)
+{
+	return f->settings->mode != SYNDEF_MODE_ALWAYS && syndef_service_suspected(f->target.attack);
+}
+
 static inline bool syndef_facts_awaiting(const struct syndef_facts *f, enum syndef_action challenge)
 {
 	return syndef_challenge_is_out(&f->state->challenges, challenge, f->now);
@@ -195,9 +212,12 @@ static inline struct syndef_pending syndef_facts_pending(const struct syndef_fac
 
 struct syndef_handshake syndef_facts_handshake(struct syndef_facts *f, u32 number);
 bool syndef_facts_reached(struct syndef_facts *f, enum syndef_stage stage, u32 number);
+struct syndef_client *syndef_facts_client(const struct syndef_facts *f);
+u64 syndef_facts_service_hash(const struct syndef_facts *f);
+u64 syndef_facts_prefix_hash(const struct syndef_facts *f);
 u64 syndef_facts_datagram(const struct syndef_facts *f);
 enum syndef_claim syndef_facts_claim(struct syndef_facts *f);
 u32 syndef_facts_flow_rate(const struct syndef_facts *f);
-void syndef_facts_assume_trace(struct syndef_facts *f, enum syndef_trace trace);
+enum syndef_path syndef_facts_last_path(struct syndef_facts *f);
 
 #endif /* _SYNDEF_FACTS_H */

@@ -6,8 +6,9 @@
 static bool rules_claim_it(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	if (!syndef_fact_known(f, SYNDEF_TRACE_STRAY) &&
-	    (f->pkt.fragment || !syndef_budget_left(&f->state->strays.audits, SYNDEF_AUDITS_A_SECOND,
-						    SYNDEF_BURST, f->now * TICK_NSEC)))
+	    (syndef_packet_is_extended(&f->pkt) ||
+	     !syndef_budget_left(&f->state->strays.audits, SYNDEF_AUDITS_A_SECOND, SYNDEF_BURST,
+				 f->now * TICK_NSEC)))
 		return false;
 	return syndef_traced(f, v, SYNDEF_TRACE_STRAY) == SYNDEF_PATH_TRANSLATED;
 }
@@ -73,6 +74,30 @@ static enum syndef_counter classify_flow(struct syndef_facts *f, struct syndef_v
 	return SYNDEF_C_stray_dropped;
 }
 
+/*
+ * If the server has lost a connection, only its RST tells the client. So strays
+ * pass while they are few, and in a flood of them, a known client's data does.
+ */
+static bool deserves_reset(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	const struct syndef_service *attack = f->target.attack;
+
+	if (!syndef_packet_is_ack(&f->pkt))
+		return false;
+	if (!READ_ONCE(attack->many_strays) && f->target.attacked &&
+	    syndef_budget_left(&attack->strays, SYNDEF_FEW_STRAYS, SYNDEF_BURST, f->now * TICK_NSEC)) {
+		v->updates |= SYNDEF_DO_SPEND_STRAY;
+		return true;
+	}
+	if (!syndef_packet_payload(&f->pkt))
+		return false;
+	f->client = syndef_facts_client(f);
+	if (!f->client || !syndef_client_credits(f->client))
+		return false;
+	v->updates |= SYNDEF_DO_SPEND_CREDIT;
+	return true;
+}
+
 /* Outside a flood strays are only counted, in samples. */
 static enum syndef_outcome filter_stray(struct syndef_facts *f, struct syndef_verdict *v,
 					enum syndef_counter class)
@@ -83,12 +108,14 @@ static enum syndef_outcome filter_stray(struct syndef_facts *f, struct syndef_ve
 		v->updates |= SYNDEF_DO_TALLY_STRAY;
 	if (!syndef_facts_mitigating(f))
 		return SYNDEF_PASS;
+	if (stray && deserves_reset(f, v))
+		return syndef_pass(v, stray_passed);
 	return syndef_because(v, stray ? SYNDEF_DROP : SYNDEF_PASS, class);
 }
 
 enum evidence { BLIND, LIKELY, PROVED };
 
-/* Only a socket or conntrack can tell a true ACK from a blind one. Elsewhere, believe it. */
+/* It takes a sight of the SYN-ACK to tell a true ACK from a blind one. Without, believe it. */
 static enum evidence weigh_ack(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	switch (syndef_fact_socket(f)) {
@@ -101,6 +128,8 @@ static enum evidence weigh_ack(struct syndef_facts *f, struct syndef_verdict *v)
 	case SYNDEF_SOCKET_NONE:
 		break;
 	}
+	if (syndef_facts_reached(f, SYNDEF_STAGE_REPLIED, f->pkt.ack - 1))
+		return PROVED;
 	if (!f->server && syndef_fact_cookie(f))
 		return LIKELY;
 	switch (syndef_fact_tracked(f)) {
@@ -123,11 +152,14 @@ static noinline void check_handshake(struct syndef_facts *f, struct syndef_verdi
 	if (evidence == BLIND)
 		return;
 	v->updates |= SYNDEF_DO_END | SYNDEF_DO_COMPLETE;
+	syndef_set_answered(v, syndef_pending_owed(syndef_facts_pending(f)));
 	/* A one-shot credit that led to a connection is over; one that did not shows as spent. */
 	if (f->settings->known_passes == 1)
 		v->updates |= SYNDEF_DO_FORGET_SPENT;
 	else if (evidence == PROVED)
 		v->updates |= SYNDEF_DO_REMEMBER;
+	else
+		v->updates |= SYNDEF_DO_REFUND_CREDIT;
 	/* The firewall's consent was for this connection, and for no later one. */
 	if (f->socket == SYNDEF_SOCKET_AWAITED && READ_ONCE(f->state->challenges.cookies_checked))
 		syndef_clear_stage(v, SYNDEF_STAGE_ARRIVED, f->pkt.seq - 1);
@@ -157,6 +189,7 @@ static noinline bool check_reset_answer(struct syndef_facts *f, struct syndef_ve
 	if (!syndef_facts_reached(f, SYNDEF_STAGE_REFUSED, isn)) {
 		syndef_set_stage(v, SYNDEF_STAGE_REFUSED, isn);
 		v->updates |= SYNDEF_DO_VERIFY | SYNDEF_DO_COMPLETE;
+		syndef_set_answered(v, 1);
 	}
 	return true;
 }
@@ -165,6 +198,15 @@ static bool answers_reset(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	return unlikely(syndef_facts_awaiting(f, SYNDEF_ACTION_RESET)) &&
 	       syndef_packet_is_ack(&f->pkt) && check_reset_answer(f, v);
+}
+
+/* What follows a held ACK must wait too: the stack would answer it with a RST. */
+static enum syndef_outcome follow_held(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (!(f->pkt.flags & SYNDEF_RST))
+		return syndef_hold(v, segment_held);
+	v->release = true;
+	return syndef_drop(v, stray_dropped);
 }
 
 static enum syndef_outcome decide_for_server(struct syndef_facts *f, struct syndef_verdict *v,
@@ -180,6 +222,8 @@ static enum syndef_outcome decide_for_server(struct syndef_facts *f, struct synd
 	}
 	if (answers_reset(f, v))
 		return syndef_reset(v, reset_answered);
+	if (unlikely(syndef_fact_held(f)))
+		return follow_held(f, v);
 	if (unlikely(v->updates & SYNDEF_DO_COMPLETE)) {
 		v->updates |= SYNDEF_DO_ADMIT_FLOW;
 		return SYNDEF_PASS;
@@ -196,8 +240,10 @@ static enum syndef_outcome decide_for_host(struct syndef_facts *f, struct syndef
 	if (!filter && !(ack && (syndef_facts_awaiting(f, SYNDEF_ACTION_COOKIE) ||
 				 syndef_facts_awaiting(f, SYNDEF_ACTION_RESET))))
 		return SYNDEF_PASS;
-	if (syndef_fact_socket(f) >= SYNDEF_SOCKET_AWAITED)
+	if (syndef_fact_socket(f) >= SYNDEF_SOCKET_AWAITED) {
+		v->release = !syndef_packet_payload(&f->pkt) && syndef_fact_held(f);
 		return SYNDEF_PASS;
+	}
 
 	/* With no cookies of ours about, one of the stack's own is still no stray. */
 	if (ack && unlikely(syndef_fact_cookie(f)))
@@ -205,6 +251,8 @@ static enum syndef_outcome decide_for_host(struct syndef_facts *f, struct syndef
 		       syndef_decide_local_cookie(f, v) : SYNDEF_PASS;
 	if (answers_reset(f, v))
 		return syndef_reset(v, reset_answered);
+	if (unlikely(syndef_fact_held(f)))
+		return follow_held(f, v);
 	/* A whole batch passes PREROUTING before the cookie at its head has a socket. */
 	if (!filter || this_cpu_ptr(f->state->recent)->accepted_tag == pending_tag)
 		return SYNDEF_PASS;

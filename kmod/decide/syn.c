@@ -6,7 +6,7 @@
  */
 #include "verdict.h"
 
-#define SHED_ANSWER_ONE_IN	128
+#define SHED_NEARLY_ALL	254	/* of 256 */
 
 /* The counter for each challenge has the same name. */
 #define CHALLENGE_COUNTER(id, name)	[SYNDEF_ACTION_##id] = SYNDEF_C_challenge_##name,
@@ -27,13 +27,22 @@ static bool look_for_earlier_syn(struct syndef_facts *f)
 /* A SYN that this has been asked about is entered in the filter, for the next time. */
 SYNDEF_FACT(bool, retransmitted, RETRANSMITTED, look_for_earlier_syn(f))
 
+/* No client repeats a SYN twice in a second, so one packet on a loop gains nothing. */
+static bool make_exception(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (syndef_facts_reached(f, SYNDEF_STAGE_EXCEPTED, f->second))
+		return false;
+	syndef_set_stage(v, SYNDEF_STAGE_EXCEPTED, f->second);
+	return true;
+}
+
 /* Half of the burst is kept for retransmissions, so that first tries cannot starve them. */
 static noinline bool afford_unproven(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	u64 burst = syndef_fact_retransmitted(f) ? SYNDEF_BURST : SYNDEF_BURST / 2;
 
 	if (!syndef_budget_left(&f->target.attack->unproven, f->settings->unproven_limit, burst,
-				f->now * TICK_NSEC))
+				f->now * TICK_NSEC) || !make_exception(f, v))
 		return false;
 	v->updates |= SYNDEF_DO_SPEND_UNPROVEN;
 	return true;
@@ -49,11 +58,7 @@ static enum syndef_outcome pass_unproven(struct syndef_facts *f, struct syndef_v
 
 static bool afford_retransmitted(struct syndef_facts *f, struct syndef_verdict *v)
 {
-	if (likely(!syndef_fact_retransmitted(f)) || !afford_unproven(f, v))
-		return false;
-	/* One client sent two SYNs. Left unsettled, the first would keep the attack going. */
-	v->updates |= SYNDEF_DO_SETTLE;
-	return true;
+	return unlikely(syndef_fact_retransmitted(f)) && afford_unproven(f, v);
 }
 
 /* For a SYN that gets no reply, for this @reason. */
@@ -71,6 +76,9 @@ static bool trace_is_due(struct syndef_facts *f)
 	const struct syndef_services *table = f->state->services;
 	const struct syndef_service *service = f->target.service;
 
+	/* Reassembly might keep the copy, and that would pass for a queue. */
+	if (syndef_packet_is_extended(&f->pkt))
+		return false;
 	if (!service)
 		return syndef_services_have_room(table, syndef_facts_claim(f));
 	return !READ_ONCE(service->refused) || !time_before(f->now, READ_ONCE(service->trace_at)) ||
@@ -92,7 +100,7 @@ static noinline enum syndef_path trace_path(struct syndef_facts *f, struct synde
 	if (f->bridging == SYNDEF_BRIDGE_CROSSING)
 		return SYNDEF_PATH_BRIDGED;
 	if (!syndef_fact_known(f, SYNDEF_TRACE_SYN) && !trace_is_due(f))
-		return service ? SYNDEF_PATH_FIREWALLED : syndef_fact_onward(f);
+		return syndef_facts_last_path(f);
 	path = syndef_traced(f, v, SYNDEF_TRACE_SYN);
 	if (path == SYNDEF_PATH_FIREWALLED || !service)
 		return path;
@@ -109,6 +117,7 @@ static noinline bool is_translated_after_all(struct syndef_facts *f, struct synd
 
 	if (!syndef_fact_known(f, SYNDEF_TRACE_NAT) &&
 	    (!syndef_fact_retransmitted(f) || f->target.service || !syndef_fetch_has_rules(f) ||
+	     syndef_packet_is_extended(&f->pkt) ||
 	     !syndef_services_afford_trace(f->state->services, f->now)))
 		return false;
 	path = syndef_traced(f, v, SYNDEF_TRACE_NAT);
@@ -155,7 +164,8 @@ static bool service_takes_cookies(const struct syndef_facts *f, enum syndef_path
 		return false;
 	if (path == SYNDEF_PATH_GATEWAY)
 		return !(f->remote->flags & SYNDEF_LISTENER_NO_COOKIE) &&
-		       !READ_ONCE(f->server->stateful) && f->bridging != SYNDEF_BRIDGE_CROSSING;
+		       !syndef_server_stateful(f->server, f->now) &&
+		       f->bridging != SYNDEF_BRIDGE_CROSSING;
 	/* Without a trace, it is only a guess that SYNs reach the listener. */
 	return path == SYNDEF_PATH_LOCAL && !listener->needs_syn &&
 	       (f->target.service || syndef_fact_known(f, SYNDEF_TRACE_SYN));
@@ -197,7 +207,8 @@ static enum syndef_counter check_reply_limits(struct syndef_facts *f, struct syn
 		return SYNDEF_C_NONE;
 	f->prefix = syndef_replies_prefix(replies, f->client_id, f->pkt.flow.v6);
 	f->prefix_word = syndef_prefix_next(*f->prefix, f->second);
-	if (unlikely((f->prefix_word & SYNDEF_PREFIX_COUNT) > READ_ONCE(replies->prefix_limit)))
+	if (unlikely((f->prefix_word & SYNDEF_PREFIX_COUNT) > READ_ONCE(replies->prefix_limit)) &&
+	    !(READ_ONCE(replies->by_default) && syndef_facts_suspecting(f)))
 		return SYNDEF_C_drop_prefix_limit;
 	if (!syndef_replies_have_credit(replies, limit)) {
 		if (!syndef_replies_can_draw(replies, limit, false, f->now) &&
@@ -242,8 +253,23 @@ static enum syndef_outcome decide_reply(struct syndef_facts *f, struct syndef_ve
 /* Whether a cookie would lose something that the stack keeps. */
 static bool needs_stack(const struct syndef_packet *pkt, const struct syndef_options *opt)
 {
-	return pkt->thoff != syndef_ip_len(pkt->flow.v6) || opt->has & SYNDEF_OPT_JOIN ||
+	return syndef_packet_is_extended(pkt) || opt->has & SYNDEF_OPT_JOIN ||
 	       (opt->mss && opt->mss < syndef_cookie_mss(pkt->flow.v6, 0));
+}
+
+/* Its clients keep coming, and the stack will refuse each at once and remember nothing. */
+static noinline bool listener_has_just_gone(struct syndef_facts *f)
+{
+	return syndef_facts_suspecting(f) &&
+	       syndef_stamped(&f->state->seen->served, syndef_facts_service_hash(f), f->second,
+			      SYNDEF_SERVED_S);
+}
+
+/* The stack would drop it too, which says nothing about its source. */
+static enum syndef_outcome drop_for_accept_queue(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	syndef_set_answered(v, syndef_facts_suspecting(f));
+	return syndef_drop(v, drop_accept_queue);
 }
 
 static enum syndef_outcome decide_challenge(struct syndef_facts *f, struct syndef_verdict *v,
@@ -257,6 +283,12 @@ static enum syndef_outcome decide_challenge(struct syndef_facts *f, struct synde
 		return syndef_decide_unanswered(f, v, SYNDEF_C_drop_firewall);
 	if (wanted == SYNDEF_ACTION_COOKIE && !listener && !f->server)
 		return syndef_pass(v, pass_unprotected);
+	if (unlikely(v->path == SYNDEF_PATH_CLOSED) && listener_has_just_gone(f)) {
+		syndef_set_answered(v, 1);
+		return syndef_pass(v, pass_closed);
+	}
+	if (listener && unlikely(listener->choosy) && !syndef_fact_welcome(f))
+		return syndef_drop(v, drop_listener);
 	if (listener && unlikely(listener->crowded) && !READ_ONCE(f->state->prune_wanted))
 		v->updates |= SYNDEF_DO_PRUNE;
 
@@ -281,7 +313,7 @@ static enum syndef_outcome decide_challenge(struct syndef_facts *f, struct synde
 				return syndef_pass(v, pass_existing);
 			challenge = SYNDEF_ACTION_PROBE;
 		} else if (unlikely(listener->accept_queue_full)) {
-			return syndef_drop(v, drop_accept_queue);
+			return drop_for_accept_queue(f, v);
 		}
 	}
 	return decide_reply(f, v, challenge);
@@ -298,14 +330,65 @@ static bool is_martian(const struct syndef_flow *flow)
 	return !v4 || v4 >> 24 == 127 || v4 >> 28 == 0xe || v4 == U32_MAX;
 }
 
+static bool has_learned_signature(struct syndef_facts *f)
+{
+	return syndef_signatures_match(&f->target.attack->signatures, &f->pkt, f->options.layout);
+}
+
+static enum syndef_class classify_syn(struct syndef_facts *f)
+{
+	if (!syndef_layout_is_common(f->options.layout))
+		return SYNDEF_CLASS_ODD;
+	return has_learned_signature(f) ? SYNDEF_CLASS_LEARNED : SYNDEF_CLASS_OTHER;
+}
+
 static bool should_shed(struct syndef_facts *f, struct syndef_verdict *v)
 {
-	if (!f->settings->shed ||
-	    !syndef_signatures_match(&f->target.attack->signatures, &f->pkt, f->options.layout) ||
-	    syndef_fact_retransmitted(f))
+	const struct syndef_pressure *pressure = this_cpu_ptr(f->state->pressure);
+	bool impossible = !f->pkt.window && f->pkt.thlen == SYNDEF_TCP_LEN;
+	u8 share = SHED_NEARLY_ALL;
+
+	if (!f->settings->shed)
 		return false;
-	v->updates |= SYNDEF_DO_COUNT_SHED;
-	return (this_cpu_ptr(f->state->recent)->shed + 1) % SHED_ANSWER_ONE_IN;
+	if (!(impossible || f->settings->shed == SYNDEF_SHED_EAGERLY) || !has_learned_signature(f)) {
+		if (!syndef_under_pressure(pressure, f->now))
+			return false;
+		v->updates |= SYNDEF_DO_TALLY_CLASS;
+		v->class = classify_syn(f);
+		share = pressure->shed[v->class];
+	}
+	v->updates |= SYNDEF_DO_ROLL_DICE;
+	return pressure->dice < share && !syndef_fact_retransmitted(f);
+}
+
+/* The first such SYN answers for the one that drew the probe too. The server may be away. */
+static noinline bool has_answered_probe(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (!syndef_facts_reached(f, SYNDEF_STAGE_PROBED, 0) || !make_exception(f, v))
+		return false;
+	if (syndef_pending_test(syndef_facts_pending(f))) {
+		syndef_set_answered(v, 1);
+		return true;
+	}
+	syndef_set_answered(v, 2);
+	v->updates |= SYNDEF_DO_REFUND_REPLY;
+	if (f->client)
+		v->updates |= SYNDEF_DO_SPEND_CREDIT;
+	return true;
+}
+
+static noinline bool trust_client(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	/* In what may be an outage, it needs no credit to repeat a SYN that has passed. */
+	if (syndef_client_credits(f->client)) {
+		v->updates |= SYNDEF_DO_SPEND_CREDIT;
+	} else if (!syndef_facts_suspecting(f) || !syndef_pending_test(syndef_facts_pending(f)) ||
+		   !make_exception(f, v)) {
+		v->updates |= SYNDEF_DO_COUNT_SPENT;
+		return false;
+	}
+	syndef_set_answered(v, 1);
+	return true;
 }
 
 static enum syndef_outcome decide_in_flood(struct syndef_facts *f, struct syndef_verdict *v,
@@ -319,19 +402,11 @@ static enum syndef_outcome decide_in_flood(struct syndef_facts *f, struct syndef
 	f->client_id = syndef_client_id(&pkt->flow.saddr, pkt->flow.v6);
 	f->second = syndef_seconds(f->now);
 	f->client = syndef_known_find(&state->known, f->client_id, f->second);
-	if (unlikely(f->client) && syndef_client_credits(f->client))
-		v->updates |= SYNDEF_DO_SPEND_CREDIT;
 	if (syndef_deadline_ahead(&state->challenges.proven_until, f->now) &&
-	    syndef_facts_reached(f, SYNDEF_STAGE_PROBED, 0)) {
-		syndef_clear_stage(v, SYNDEF_STAGE_PROBED, 0);
-		v->updates |= SYNDEF_DO_SETTLE;
+	    has_answered_probe(f, v))
 		return syndef_pass(v, pass_proven);
-	}
-	if (unlikely(f->client)) {
-		if (v->updates & SYNDEF_DO_SPEND_CREDIT)
-			return syndef_pass(v, pass_known);
-		v->updates |= SYNDEF_DO_COUNT_SPENT;
-	}
+	if (unlikely(f->client) && trust_client(f, v))
+		return syndef_pass(v, pass_known);
 
 	if (unlikely(pkt->fragment))
 		return pass_unproven(f, v, SYNDEF_C_pass_fragment);

@@ -7,62 +7,73 @@
 
 enum syndef_outcome {
 	SYNDEF_PASS,
-	SYNDEF_ADMIT,		/* pass a cookie ACK, and have its listener honour it */
 	SYNDEF_DROP,
+	SYNDEF_ADMIT,		/* pass a cookie ACK, and have its listener honour it */
 	SYNDEF_CHALLENGE,	/* drop a SYN, and send the challenge if it has a reply */
 	SYNDEF_RESET,		/* drop an ACK, and answer it with a RST */
+	SYNDEF_HOLD,		/* keep a segment, and try its cookie again later */
 	SYNDEF_TRACE,		/* run the trace, and decide again */
 };
 
 /* What the commit step is to do. */
 enum syndef_update {
 	/* To the detector */
-	SYNDEF_DO_TALLY_SYN		= BIT(0),
-	SYNDEF_DO_TALLY_STRAY		= BIT(1),
-	SYNDEF_DO_SETTLE		= BIT(2),	/* the client's earlier SYN was no flood's */
-	SYNDEF_DO_COMPLETE		= BIT(3),	/* a handshake is complete */
-	SYNDEF_DO_SAMPLE		= BIT(4),
+	SYNDEF_DO_TALLY_SYN		= BIT_ULL(0),
+	SYNDEF_DO_TALLY_STRAY		= BIT_ULL(1),
+	SYNDEF_DO_TALLY_ANSWERED	= BIT_ULL(2),
+	SYNDEF_DO_COMPLETE		= BIT_ULL(3),	/* a handshake is complete */
+	SYNDEF_DO_SAMPLE		= BIT_ULL(4),
+	SYNDEF_DO_TALLY_CLASS		= BIT_ULL(5),
+	SYNDEF_DO_ROLL_DICE		= BIT_ULL(6),
 	/* To the budgets */
-	SYNDEF_DO_SPEND_REPLY		= BIT(5),
-	SYNDEF_DO_COUNT_SHED		= BIT(6),
-	SYNDEF_DO_DRAW_REPLIES		= BIT(7),
-	SYNDEF_DO_SPEND_CREDIT		= BIT(8),
-	SYNDEF_DO_SPEND_UNPROVEN	= BIT(9),
-	SYNDEF_DO_SPEND_FLOW		= BIT(10),
-	SYNDEF_DO_SPEND_OUTBOUND	= BIT(11),
+	SYNDEF_DO_SPEND_REPLY		= BIT_ULL(7),
+	SYNDEF_DO_DRAW_REPLIES		= BIT_ULL(8),
+	SYNDEF_DO_REFUND_REPLY		= BIT_ULL(9),
+	SYNDEF_DO_SPEND_CREDIT		= BIT_ULL(10),
+	SYNDEF_DO_REFUND_CREDIT		= BIT_ULL(11),
+	SYNDEF_DO_SPEND_UNPROVEN	= BIT_ULL(12),
+	SYNDEF_DO_SPEND_STRAY		= BIT_ULL(13),
+	SYNDEF_DO_SPEND_FLOW		= BIT_ULL(14),
+	SYNDEF_DO_SPEND_OUTBOUND	= BIT_ULL(15),
+	SYNDEF_DO_SPEND_REPEAT		= BIT_ULL(16),
 	/* To the known clients */
-	SYNDEF_DO_VERIFY		= BIT(12),	/* it has answered a challenge */
-	SYNDEF_DO_REMEMBER		= BIT(13),
-	SYNDEF_DO_FORGET_SPENT		= BIT(14),
+	SYNDEF_DO_VERIFY		= BIT_ULL(17),	/* it has answered a challenge */
+	SYNDEF_DO_REMEMBER		= BIT_ULL(18),
+	SYNDEF_DO_FORGET_SPENT		= BIT_ULL(19),
 	/* To the handshake tables */
-	SYNDEF_DO_BEGIN			= BIT(15),
-	SYNDEF_DO_END			= BIT(16),
-	SYNDEF_DO_SET_STAGE		= BIT(17),
-	SYNDEF_DO_CLEAR_STAGE		= BIT(18),
-	/* To the service */
-	SYNDEF_DO_SHOW_CHOICE		= BIT(19),
-	SYNDEF_DO_REPORT_PATH		= BIT(20),
-	SYNDEF_DO_PRUNE			= BIT(21),
+	SYNDEF_DO_BEGIN			= BIT_ULL(20),
+	SYNDEF_DO_REPLIED		= BIT_ULL(21),
+	SYNDEF_DO_END			= BIT_ULL(22),
+	SYNDEF_DO_SET_STAGE		= BIT_ULL(23),
+	SYNDEF_DO_CLEAR_STAGE		= BIT_ULL(24),
 	/* To a gateway's tables */
-	SYNDEF_DO_RECORD_SEGMENT	= BIT(22),
-	SYNDEF_DO_ADMIT_FLOW		= BIT(23),
-	SYNDEF_DO_ADMIT_COOKIE		= BIT(24),
-	SYNDEF_DO_MARK_STATEFUL		= BIT(25),
+	SYNDEF_DO_RECORD_SEGMENT	= BIT_ULL(25),
+	SYNDEF_DO_ADMIT_FLOW		= BIT_ULL(26),
+	SYNDEF_DO_ADMIT_COOKIE		= BIT_ULL(27),
+	SYNDEF_DO_MARK_STATEFUL		= BIT_ULL(28),
+	/* To the service */
+	SYNDEF_DO_SHOW_CHOICE		= BIT_ULL(29),
+	SYNDEF_DO_REPORT_PATH		= BIT_ULL(30),
+	SYNDEF_DO_PRUNE			= BIT_ULL(31),
 	/* The rest */
-	SYNDEF_DO_RECORD_DATAGRAM	= BIT(26),
-	SYNDEF_DO_COUNT_SPENT		= BIT(27),
-	SYNDEF_DO_COUNT_UNUSUAL		= BIT(28),
-	SYNDEF_DO_COUNT_MALFORMED	= BIT(29),
+	SYNDEF_DO_RECORD_DATAGRAM	= BIT_ULL(32),
+	SYNDEF_DO_COUNT_SPENT		= BIT_ULL(33),
+	SYNDEF_DO_COUNT_UNUSUAL		= BIT_ULL(34),
+	SYNDEF_DO_COUNT_MALFORMED	= BIT_ULL(35),
 };
 
 struct syndef_verdict {
-	u32 updates;	/* SYNDEF_DO_* */
+	u64 updates;	/* SYNDEF_DO_* */
 	u8 outcome;
 	u8 reason;	/* the counter that explains it */
 	u8 challenge;	/* for this SYN */
 	u8 trace;
+	bool release;	/* what is held of the flow shares this packet's fate */
 
 	/* What the updates need */
+	u8 answered;	/* SYNs that this shows to have had a real source */
+	u8 owed;	/* and those that its handshake will */
+	u8 class;
 	u8 choice;	/* the service's challenge, */
 	u8 path;	/* and the reason for that */
 	u8 set_stage;
@@ -86,6 +97,13 @@ static inline enum syndef_outcome syndef_because(struct syndef_verdict *v,
 #define syndef_pass(v, reason)	syndef_because(v, SYNDEF_PASS, SYNDEF_C_##reason)
 #define syndef_drop(v, reason)	syndef_because(v, SYNDEF_DROP, SYNDEF_C_##reason)
 #define syndef_reset(v, reason)	syndef_because(v, SYNDEF_RESET, SYNDEF_C_##reason)
+#define syndef_hold(v, reason)	syndef_because(v, SYNDEF_HOLD, SYNDEF_C_##reason)
+
+static inline void syndef_set_answered(struct syndef_verdict *v, unsigned int syns)
+{
+	v->updates |= syns ? SYNDEF_DO_TALLY_ANSWERED : 0;
+	v->answered = syns;
+}
 
 static inline void syndef_set_stage(struct syndef_verdict *v, enum syndef_stage stage, u32 number)
 {

@@ -6,9 +6,40 @@
 #include <net/netfilter/nf_conntrack_zones.h>
 
 #include "conntrack.h"
+#include "rules.h"
 
-/* Set once its module is loaded, which our reference then keeps it. */
-static typeof(nf_conntrack_find_get) *find_get;
+#define CONNTRACK_FUNCTIONS(X)	X(nf_conntrack_alloc) X(nf_conntrack_find_get)
+
+/* Set once its module is loaded, which our references then keep it. */
+static struct conntrack {
+#define DECLARE(name)	typeof(name) *name;
+	CONNTRACK_FUNCTIONS(DECLARE)
+} functions, *conntrack;
+
+static DEFINE_MUTEX(conntrack_lock);
+
+static const struct conntrack *get_conntrack(void)
+{
+	/* Pairs with hold_conntrack(). */
+	return smp_load_acquire(&conntrack);
+}
+
+static void make_tuple(struct nf_conntrack_tuple *tuple, const struct syndef_flow *flow)
+{
+	memset(tuple, 0, sizeof(*tuple));
+	if (flow->v6) {
+		tuple->src.l3num = NFPROTO_IPV6;
+		tuple->src.u3.in6 = flow->saddr.in6;
+		tuple->dst.u3.in6 = flow->daddr.in6;
+	} else {
+		tuple->src.l3num = NFPROTO_IPV4;
+		tuple->src.u3.ip = flow->saddr.word[3];
+		tuple->dst.u3.ip = flow->daddr.word[3];
+	}
+	tuple->src.u.tcp.port = flow->sport;
+	tuple->dst.u.tcp.port = flow->dport;
+	tuple->dst.protonum = IPPROTO_TCP;
+}
 
 static enum syndef_tracked entry_progress(const struct nf_conn *ct, enum ip_conntrack_dir dir, u32 ack)
 {
@@ -26,39 +57,53 @@ static enum syndef_tracked entry_progress(const struct nf_conn *ct, enum ip_conn
 /* Look in the default zone. */
 noinline enum syndef_tracked syndef_conntrack_find(const struct syndef_rx *rx)
 {
-	const struct syndef_flow *flow = &rx->pkt->flow;
+	const struct conntrack *call = get_conntrack();
 	const struct nf_conntrack_tuple_hash *entry;
-	typeof(nf_conntrack_find_get) *find;
 	struct nf_conntrack_tuple tuple;
 	enum syndef_tracked tracked;
 	struct nf_conn *ct;
 
-	if (!rcu_access_pointer(nf_ct_hook) || !syndef_rx_has_rules(rx))
+	if (!rcu_access_pointer(nf_ct_hook) || !syndef_rules_at_prerouting(rx->net, rx->pkt->flow.v6))
 		return SYNDEF_TRACKED_NO;
-	find = READ_ONCE(find_get);
-	if (!find)
+	if (!call)
 		return SYNDEF_TRACKED_UNSURE;
-
-	memset(&tuple, 0, sizeof(tuple));
-	if (flow->v6) {
-		tuple.src.l3num = NFPROTO_IPV6;
-		tuple.src.u3.in6 = flow->saddr.in6;
-		tuple.dst.u3.in6 = flow->daddr.in6;
-	} else {
-		tuple.src.l3num = NFPROTO_IPV4;
-		tuple.src.u3.ip = flow->saddr.word[3];
-		tuple.dst.u3.ip = flow->daddr.word[3];
-	}
-	tuple.src.u.tcp.port = flow->sport;
-	tuple.dst.u.tcp.port = flow->dport;
-	tuple.dst.protonum = IPPROTO_TCP;
-	entry = find(rx->net, &nf_ct_zone_dflt, &tuple);
+	make_tuple(&tuple, &rx->pkt->flow);
+	entry = call->nf_conntrack_find_get(rx->net, &nf_ct_zone_dflt, &tuple);
 	if (!entry)
 		return SYNDEF_TRACKED_NO;
 	ct = nf_ct_tuplehash_to_ctrack(entry);
 	tracked = entry_progress(ct, NF_CT_DIRECTION(entry), rx->pkt->ack);
 	nf_conntrack_put(&ct->ct_general);
 	return tracked;
+}
+
+/*
+ * Have rules take @skb for the reply in a tracked connection. The entry never
+ * gets into the table, as only a connection's first packet can confirm one.
+ */
+void syndef_conntrack_pose(struct sk_buff *skb, const struct syndef_rx *rx)
+{
+	const struct syndef_flow back = syndef_flow_reversed(&rx->pkt->flow);
+	const struct conntrack *call = get_conntrack();
+	struct nf_conntrack_tuple original, reply;
+	struct nf_conn *ct = NULL;
+
+	if (call && syndef_rules_track(rx->net, back.v6) && syndef_rules_see_replies(rx->net, back.v6)) {
+		make_tuple(&original, &rx->pkt->flow);
+		make_tuple(&reply, &back);
+		reply.dst.dir = IP_CT_DIR_REPLY;
+		ct = call->nf_conntrack_alloc(rx->net, &nf_ct_zone_dflt, &original, &reply,
+					      GFP_ATOMIC | __GFP_NOWARN);
+	}
+	if (IS_ERR_OR_NULL(ct)) {
+		nf_ct_set(skb, NULL, IP_CT_UNTRACKED);
+		return;
+	}
+	ct->status = IPS_SEEN_REPLY;
+	/* A look-up that still has this memory's last entry must see the new tuples. */
+	smp_wmb();
+	refcount_set(&ct->ct_general.use, 1);
+	nf_ct_set(skb, ct, IP_CT_ESTABLISHED_REPLY);
 }
 
 /* After conntrack's hook: was the packet put in a zone, where the above does not look? */
@@ -84,12 +129,26 @@ bool syndef_ipvs_enabled(const struct net *net)
 #endif
 }
 
+static void put_functions(void)
+{
+#define PUT(name)	if (xchg(&functions.name, NULL)) symbol_put(name);
+	CONNTRACK_FUNCTIONS(PUT)
+}
+
 static void hold_conntrack(void)
 {
-	typeof(nf_conntrack_find_get) *find = symbol_get(nf_conntrack_find_get);
+	bool whole = true;
 
-	if (find && cmpxchg(&find_get, NULL, find))
-		symbol_put(nf_conntrack_find_get);
+	mutex_lock(&conntrack_lock);
+	if (!conntrack) {
+#define GET(name)	whole &= !!(functions.name = symbol_get(name));
+		CONNTRACK_FUNCTIONS(GET)
+		if (whole)
+			smp_store_release(&conntrack, &functions); /* for get_conntrack() */
+		else
+			put_functions();
+	}
+	mutex_unlock(&conntrack_lock);
 }
 
 static int module_event(struct notifier_block *block, unsigned long state, void *data)
@@ -115,6 +174,5 @@ int __init syndef_conntrack_init(void)
 void syndef_conntrack_exit(void)
 {
 	unregister_module_notifier(&module_watcher);
-	if (find_get)
-		symbol_put(nf_conntrack_find_get);
+	put_functions();
 }

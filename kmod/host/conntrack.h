@@ -6,6 +6,7 @@
 #include "rx.h"
 
 enum syndef_tracked syndef_conntrack_find(const struct syndef_rx *rx);
+void syndef_conntrack_pose(struct sk_buff *skb, const struct syndef_rx *rx);
 bool syndef_conntrack_in_zone(const struct sk_buff *skb);
 bool syndef_ipvs_enabled(const struct net *net);
 int syndef_conntrack_init(void);

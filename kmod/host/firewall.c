@@ -9,6 +9,7 @@
 
 #include "conntrack.h"
 #include "firewall.h"
+#include "inject.h"
 #include "reply.h"
 #include "secrets.h"
 
@@ -87,7 +88,10 @@ static enum syndef_path route_in(struct sk_buff *skb, bool v6)
 
 static void run_local(struct run *run)
 {
-	if (run_hook(run, NF_INET_LOCAL_IN, run->skb->dev, NULL) && was_diverted(run))
+	struct net_device *in = run->skb->dev;
+
+	/* ipvlan's L3S mode hands the packet to another link here, mostly another namespace's. */
+	if (run_hook(run, NF_INET_LOCAL_IN, in, NULL) && (was_diverted(run) || run->skb->dev != in))
 		run->path = SYNDEF_PATH_TRANSLATED;
 }
 
@@ -127,28 +131,13 @@ static enum syndef_path run_inbound(const struct syndef_rx *rx, struct sk_buff *
 	return run.path;
 }
 
-/* Both have the same headroom, where rules look for the MAC header. */
-static void copy_link_header(struct sk_buff *to, const struct sk_buff *from)
-{
-	memcpy(to->head, from->head, skb_headroom(from));
-}
-
-static struct sk_buff *copy_packet(const struct syndef_rx *rx)
-{
-	struct sk_buff *skb = pskb_copy(rx->skb, GFP_ATOMIC | __GFP_NOWARN);
-
-	if (skb)
-		copy_link_header(skb, rx->skb);
-	return skb;
-}
-
 /*
  * For a segment that looks like a stray: might a rule find it a connection
  * after all, in a conntrack zone, by stateless NAT, or in user space?
  */
 static bool is_claimed(const struct syndef_rx *rx)
 {
-	struct run run = { rx, copy_packet(rx) };
+	struct run run = { rx, syndef_skb_copy(rx) };
 	bool claimed;
 
 	if (!run.skb)
@@ -161,32 +150,6 @@ static bool is_claimed(const struct syndef_rx *rx)
 		claimed = !run.skb->sk && was_diverted(&run);
 	consume_skb(run.skb);
 	return claimed;
-}
-
-/* The SYN arrives as its ACK did: same link, MAC header, mark and IPsec state. */
-static struct sk_buff *rebuild_syn(const struct syndef_rx *rx, const struct syndef_segment *syn)
-{
-	const struct sk_buff *ack = rx->skb;
-	bool v6 = rx->pkt->flow.v6;
-	struct sk_buff *skb;
-
-	skb = syndef_skb_build(&rx->pkt->flow, SYNDEF_TO_SERVER, syn, skb_headroom(ack));
-	if (!skb)
-		return NULL;
-	skb_copy_header(skb, ack);
-	copy_link_header(skb, ack);
-	skb_set_transport_header(skb, syndef_ip_len(v6));
-	skb_gso_reset(skb);
-	skb->encapsulation = 0;
-	skb->ip_summed = CHECKSUM_UNNECESSARY;
-	memset(skb->cb, 0, sizeof(skb->cb));
-	if (v6) {
-		IP6CB(skb)->iif = rx->in->ifindex;
-		IP6CB(skb)->nhoff = offsetof(struct ipv6hdr, nexthdr);
-	} else {
-		IPCB(skb)->iif = rx->in->ifindex;
-	}
-	return skb;
 }
 
 static struct sk_buff *rebuild_synack(const struct syndef_rx *rx,
@@ -258,6 +221,15 @@ static struct syndef_segment recall_syn(const struct syndef_rx *rx, u16 mss, boo
 	return syn;
 }
 
+/* This CPU's share of what the host has sent. */
+static u64 octets_sent(const struct syndef_rx *rx)
+{
+	const struct netns_mib *mib = &rx->net->mib;
+
+	return this_cpu_ptr(rx->pkt->flow.v6 ? mib->ipv6_statistics :
+					       mib->ip_statistics)->mibs[IPSTATS_MIB_OUTOCTETS];
+}
+
 /*
  * Show the firewall the SYN behind a cookie ACK, and then the SYN-ACK, so
  * that it decides as ever and conntrack holds a normal entry. A gateway has
@@ -266,8 +238,34 @@ static struct syndef_segment recall_syn(const struct syndef_rx *rx, u16 mss, boo
 enum syndef_path syndef_firewall_replay_syn(const struct syndef_rx *rx, u16 mss, bool gateway)
 {
 	struct syndef_segment syn = recall_syn(rx, mss, gateway);
+	u64 sent = octets_sent(rx);
+	enum syndef_path path = run_inbound(rx, syndef_skb_rebuild(rx, &syn), 0);
 
-	return run_inbound(rx, rebuild_syn(rx, &syn), 0);
+	/* A hook reports the same for both, but a reject has sent its answer by now. */
+	return path == SYNDEF_PATH_FIREWALLED && octets_sent(rx) != sent ? SYNDEF_PATH_REJECTED : path;
+}
+
+/* Would the plainest handshake of another client get through a gateway's rules? */
+static enum syndef_path trace_others(const struct syndef_rx *rx)
+{
+	struct syndef_segment seg = {
+		.window = U16_MAX, .flags = SYNDEF_SYN, .ttl = IPDEFTTL,
+		.has = SYNDEF_OPT_MSS, .mss = syndef_cookie_mss(rx->pkt->flow.v6, 0),
+	};
+	struct syndef_packet pkt = *rx->pkt;
+	struct syndef_rx other = *rx;
+	enum syndef_path path;
+
+	pkt.flow.saddr = syndef_any_client(pkt.flow.v6);
+	other.pkt = &pkt;
+	path = run_inbound(&other, syndef_skb_rebuild(&other, &seg), 0);
+	if (path != SYNDEF_PATH_FORWARDED)
+		return path;
+	seg.flags = SYNDEF_ACK;
+	seg.seq = 1;
+	seg.ack = 1;
+	seg.has = 0;
+	return run_inbound(&other, syndef_skb_rebuild(&other, &seg), 0);
 }
 
 enum syndef_path syndef_firewall_replay_synack(const struct syndef_rx *rx, u16 mss,
@@ -281,8 +279,10 @@ enum syndef_path syndef_firewall_replay_synack(const struct syndef_rx *rx, u16 m
 /* A SYN's copy may use up a conntrack expectation, so its entry must be there for the real one. */
 enum syndef_path syndef_firewall_trace(const struct syndef_rx *rx, enum syndef_trace trace)
 {
+	if (trace == SYNDEF_TRACE_OTHERS)
+		return trace_others(rx);
 	if (trace == SYNDEF_TRACE_STRAY)
 		return is_claimed(rx) ? SYNDEF_PATH_TRANSLATED : SYNDEF_PATH_LOCAL;
-	return run_inbound(rx, copy_packet(rx), trace == SYNDEF_TRACE_SYN ? CONFIRM :
+	return run_inbound(rx, syndef_skb_copy(rx), trace == SYNDEF_TRACE_SYN ? CONFIRM :
 			   trace == SYNDEF_TRACE_NAT ? CONFIRM | ONLY_TRANSLATED : 0);
 }

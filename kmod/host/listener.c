@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/bpf-cgroup.h>
 #include <linux/inetdevice.h>
 #include <net/inet6_hashtables.h>
 #include <net/tcp.h>
@@ -64,22 +65,73 @@ enum syndef_socket syndef_socket_find(const struct syndef_rx *rx)
 	return sk ? classify_socket(sk, rx->pkt) : SYNDEF_SOCKET_NONE;
 }
 
+/* BPF programs expect a packet as TCP has it: from its TCP header on. */
+static int show_as_tcp(const struct syndef_rx *rx)
+{
+	int transport_offset = skb_transport_offset(rx->skb);
+
+	__skb_pull(rx->skb, rx->pkt->thoff);
+	skb_reset_transport_header(rx->skb);
+	return transport_offset;
+}
+
+static void show_as_before(const struct syndef_rx *rx, int transport_offset)
+{
+	__skb_push(rx->skb, rx->pkt->thoff);
+	skb_set_transport_header(rx->skb, transport_offset);
+}
+
 /* RCU keeps the result alive. A reuseport program may move the packet's headers. */
 static struct sock *listener_find(const struct syndef_rx *rx)
 {
 	const struct syndef_flow *flow = &rx->pkt->flow;
-	int doff = rx->pkt->thoff + rx->pkt->thlen;
 	struct net *net = rx->net;
 	struct inet_hashinfo *hash = net->ipv4.tcp_death_row.hashinfo;
-	int dif, sdif;
+	int dif, sdif, offset, doff = rx->pkt->thlen;
+	struct sock *sk;
 
 	get_interfaces(rx, &dif, &sdif);
+	offset = show_as_tcp(rx);
 	if (flow->v6)
-		return inet6_lookup_listener(net, hash, rx->skb, doff, &flow->saddr.in6,
-					     flow->sport, &flow->daddr.in6, ntohs(flow->dport),
-					     dif, sdif);
-	return __inet_lookup_listener(net, hash, rx->skb, doff, flow->saddr.word[3], flow->sport,
-				      flow->daddr.word[3], ntohs(flow->dport), dif, sdif);
+		sk = inet6_lookup_listener(net, hash, rx->skb, doff, &flow->saddr.in6, flow->sport,
+					   &flow->daddr.in6, ntohs(flow->dport), dif, sdif);
+	else
+		sk = __inet_lookup_listener(net, hash, rx->skb, doff, flow->saddr.word[3],
+					    flow->sport, flow->daddr.word[3], ntohs(flow->dport),
+					    dif, sdif);
+	show_as_before(rx, offset);
+	return sk;
+}
+
+static u8 listener_min_ttl(const struct sock *sk, bool v6)
+{
+	return v6 ? READ_ONCE(inet6_sk(sk)->min_hopcount) : READ_ONCE(inet_sk(sk)->min_ttl);
+}
+
+static bool listener_has_filter(struct sock *sk)
+{
+#ifdef CONFIG_CGROUP_BPF
+	if (cgroup_bpf_enabled(CGROUP_INET_INGRESS) &&
+	    rcu_dereference(sock_cgroup_ptr(&sk->sk_cgrp_data)->bpf.effective[CGROUP_INET_INGRESS])
+	    ->items[0].prog)
+		return true;
+#endif
+	return rcu_access_pointer(sk->sk_filter);
+}
+
+/* Put a SYN to the tests that the stack makes before the listener sees it. */
+noinline bool syndef_listener_welcomes(const struct syndef_listener_info *info,
+				       const struct syndef_rx *rx)
+{
+	struct sock *sk = info->sk ?: listener_find(rx);
+	int offset, err;
+
+	if (!sk || rx->pkt->ttl < listener_min_ttl(sk, rx->pkt->flow.v6))
+		return !sk;
+	offset = show_as_tcp(rx);
+	err = sk_filter_trim_cap(sk, rx->skb, rx->skb->len);
+	show_as_before(rx, offset);
+	return !err;
 }
 
 /* Whether it has overflowed lately. A stamp of zero only looks recent when jiffies wrap. */
@@ -219,6 +271,7 @@ static void describe_listener(struct sock *sk, const struct syndef_rx *rx,
 		.accept_queue_full = sk_acceptq_is_full(sk),
 		.syn_queue_full = inet_csk_reqsk_queue_is_full(sk),
 		.crowded = inet_csk_reqsk_queue_len(sk) > syndef_listener_queue_limit(sk),
+		.choosy = listener_min_ttl(sk, rx->pkt->flow.v6) || listener_has_filter(sk),
 	};
 	info->mss_clamp = tcp_mss_clamp(tcp_sk(sk), U16_MAX);
 	listener_origin(sk, rx, &info->origin);

@@ -40,6 +40,8 @@ const struct syndef_listener *syndef_listener_arm(struct syndef_listener_info *i
 						  const struct syndef_rx *rx,
 						  union syndef_metrics metrics, unsigned int index);
 
+bool syndef_listener_welcomes(const struct syndef_listener_info *info, const struct syndef_rx *rx);
+
 int syndef_listener_queue_limit(const struct sock *sk);
 bool syndef_listener_takes_cookies(const struct sock *sk);
 bool syndef_listener_signs(const struct sock *sk, const struct syndef_flow *flow);

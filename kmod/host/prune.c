@@ -13,7 +13,8 @@
 
 static bool from_known_client(const struct syndef_known *known, const struct sock *sk)
 {
-	bool v6 = sk->sk_family == AF_INET6;
+	/* A dual-stack listener's requests are IPv6 sockets, whatever their clients. */
+	bool v6 = sk->sk_family == AF_INET6 && !ipv6_addr_v4mapped(&sk->sk_v6_daddr);
 	union syndef_addr addr;
 
 	if (v6)
@@ -76,6 +77,9 @@ bool syndef_prune_syn_queues(const struct net *net, const struct syndef_known *k
 	bool more = false;
 	unsigned int i;
 
+	/* Anyone can make a namespace and flood it, and the hash is mostly the whole host's. */
+	if (net->user_ns != &init_user_ns && !hash->pernet)
+		return false;
 	for (i = 0; i <= hash->ehash_mask; i++) {
 		if (!hlist_nulls_empty(&hash->ehash[i].chain))
 			more |= prune_bucket(net, known, hash, i);

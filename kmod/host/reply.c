@@ -4,6 +4,7 @@
 #include <net/ip.h>
 #include <net/ipv6.h>
 
+#include "conntrack.h"
 #include "reply.h"
 
 static bool was_sent(int result)
@@ -102,7 +103,8 @@ static noinline int send_stack(const struct syndef_rx *rx, const struct syndef_r
 	if (!skb)
 		return -ENOMEM;
 	skb_dst_set(skb, dst_clone(route->dst));
-	skb_set_nfct(skb, IP_CT_UNTRACKED);
+	skb->mark = route->mark;
+	syndef_conntrack_pose(skb, rx);
 	if (rx->pkt->flow.v6)
 		IP6CB(skb)->nhoff = offsetof(struct ipv6hdr, nexthdr);
 	if (!output_hooks)
@@ -110,9 +112,12 @@ static noinline int send_stack(const struct syndef_rx *rx, const struct syndef_r
 	return rx->pkt->flow.v6 ? ip6_local_out(net, NULL, skb) : ip_local_out(net, NULL, skb);
 }
 
-/* The packet's own buffer may be used, and then rx->skb becomes NULL. */
+/*
+ * @own says that it stands for a socket of this host. The packet's own buffer
+ * may be used, and then rx->skb becomes NULL.
+ */
 bool syndef_reply_send(struct syndef_rx *rx, const struct syndef_route *route,
-		       const struct syndef_segment *seg)
+		       const struct syndef_segment *seg, bool own)
 {
 	int err;
 
@@ -121,13 +126,9 @@ bool syndef_reply_send(struct syndef_rx *rx, const struct syndef_route *route,
 	if (!route->dst)
 		return send_bridged(rx, route, seg);
 
-	/*
-	 * Output rules may reroute the reply, so they get the first turn. But
-	 * a stateful filter refuses it, having seen no SYN. That filter has
-	 * its say when the handshake is replayed.
-	 */
+	/* Output rules may reroute any reply, but another host's is not theirs to refuse. */
 	err = send_stack(rx, route, seg, true);
-	if (err == -EPERM)
+	if (err == -EPERM && !own)
 		err = send_stack(rx, route, seg, false);
 	return was_sent(err);
 }
@@ -141,6 +142,6 @@ noinline void syndef_reply_reset(struct syndef_route_cache *cache, struct syndef
 	if (syndef_route_back(cache, rx, NULL, &route))
 		return;
 	rst.ttl = route.ttl;
-	syndef_reply_send(rx, &route, &rst);
+	syndef_reply_send(rx, &route, &rst, false);
 	syndef_route_put(&route);
 }

@@ -8,7 +8,7 @@
 struct sk_buff *syndef_skb_build(const struct syndef_flow *flow, enum syndef_direction direction,
 				 const struct syndef_segment *seg, unsigned int headroom);
 bool syndef_reply_send(struct syndef_rx *rx, const struct syndef_route *route,
-		       const struct syndef_segment *seg);
+		       const struct syndef_segment *seg, bool own);
 void syndef_reply_reset(struct syndef_route_cache *cache, struct syndef_rx *rx);
 
 #endif /* _SYNDEF_REPLY_H */

@@ -11,6 +11,7 @@
 
 #include "compat/kernel.h"
 #include "route.h"
+#include "rules.h"
 
 static u32 read_metric(const u32 *metrics, int which)
 {
@@ -192,6 +193,7 @@ int syndef_route_stack(struct net *net, const struct syndef_flow *flow, int oif,
 	syndef_route_of_link(route, net, dst->dev, dst_mtu(dst), flow->v6);
 	apply_metrics(route, dst_metrics_ptr(dst));
 	route->dst = dst;
+	route->mark = mark;
 	return 0;
 }
 
@@ -251,6 +253,7 @@ int syndef_route_back(struct syndef_route_cache *cache, const struct syndef_rx *
 	if (syndef_skb_bridging(rx->skb) == SYNDEF_BRIDGE_CROSSING)
 		return route_bridge(rx, route);
 	if (!cache || oif || !syndef_route_plain(net, flow->v6) ||
+	    syndef_rules_see_replies(net, flow->v6) ||
 	    !find_short_cut(cache, rx, route)) {
 		u32 mark = origin ? origin->mark : IP4_REPLY_MARK(net, rx->skb->mark);
 

@@ -33,6 +33,7 @@ struct syndef_route {
 	u8 header[HH_DATA_MOD];		/* ends where the array does */
 	u8 header_len;
 	u8 ttl;
+	u32 mark;			/* with a dst */
 };
 
 /* One family's. Rewritten only while out of date, and so while no route is cached from it. */

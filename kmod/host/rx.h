@@ -46,17 +46,6 @@ static inline bool syndef_rx_checksum_ok(const struct syndef_rx *rx)
 	return !csum_tcpudp_magic(flow->saddr.word[3], flow->daddr.word[3], len, IPPROTO_TCP, sum);
 }
 
-/* Without another PREROUTING hook there is no conntrack or NAT to think of. */
-static inline bool syndef_rx_has_rules(const struct syndef_rx *rx)
-{
-	const struct netns_nf *nf = &rx->net->nf;
-	const struct nf_hook_entries *hooks;
-
-	hooks = rcu_dereference(*(rx->pkt->flow.v6 ? &nf->hooks_ipv6[NF_INET_PRE_ROUTING] :
-						     &nf->hooks_ipv4[NF_INET_PRE_ROUTING]));
-	return hooks && hooks->num_hook_entries > 1;
-}
-
 /* Whether br_netfilter is showing the frame to the IP hooks, and where it is going. */
 static inline enum syndef_bridging syndef_skb_bridging(const struct sk_buff *skb)
 {

@@ -17,6 +17,15 @@ void syndef_client_spend(struct syndef_client *client)
 		 cmpxchg(&client->state, state, state - 1) != state);
 }
 
+/* Give back the credit of a SYN that has left nothing behind at the server. */
+void syndef_client_refund(struct syndef_client *client, u32 most)
+{
+	u32 state = READ_ONCE(client->state);
+
+	if ((state & SYNDEF_CLIENT_CREDITS) < most)
+		WRITE_ONCE(client->state, state + 1);
+}
+
 /* Dead entries go first, then those with the weaker proof, then the oldest. */
 static u64 client_rank(const struct syndef_client *client, u32 now)
 {
@@ -53,18 +62,18 @@ void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof pr
 {
 	u32 strength = proof == SYNDEF_PROOF_HANDSHAKE ? SYNDEF_CLIENT_HANDSHAKE : 0;
 	struct syndef_client *client = syndef_known_find(known, id, now);
-	u32 old, state;
+	u32 old, state, second = now << SYNDEF_CLIENT_SECOND_AT;
 
 	if (!client) {
-		client_insert(known, id, now, now + ttl, strength | credits);
+		client_insert(known, id, now, now + ttl, second | strength | credits);
 		return;
 	}
 	old = READ_ONCE(client->state);
 	if (now + ttl > READ_ONCE(client->expires))
 		WRITE_ONCE(client->expires, now + ttl);
-	else
+	if (!((old ^ second) >> SYNDEF_CLIENT_SECOND_AT))
 		credits = min(credits, (old & SYNDEF_CLIENT_CREDITS) + !!strength);
-	state = (old & SYNDEF_CLIENT_HANDSHAKE) | strength | credits;
+	state = second | (old & SYNDEF_CLIENT_HANDSHAKE) | strength | credits;
 	if (state != old)
 		WRITE_ONCE(client->state, state);
 }

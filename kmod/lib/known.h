@@ -20,6 +20,7 @@ struct syndef_client {
 
 #define SYNDEF_CLIENT_CREDITS	0xffff
 #define SYNDEF_CLIENT_HANDSHAKE	0x10000
+#define SYNDEF_CLIENT_SECOND_AT	17	/* the rest is when its credits were last restored */
 
 struct syndef_known {
 	struct syndef_client *clients;
@@ -87,6 +88,7 @@ static inline struct syndef_client *syndef_known_find(const struct syndef_known 
 }
 
 void syndef_client_spend(struct syndef_client *client);
+void syndef_client_refund(struct syndef_client *client, u32 most);
 void syndef_known_prove(struct syndef_known *known, u64 id, enum syndef_proof proof,
 			u32 now, u32 ttl, u32 credits);
 bool syndef_known_forget(struct syndef_known *known, u64 id, u32 now);

@@ -7,8 +7,10 @@
 
 enum syndef_tally {
 	SYNDEF_SYNS,
-	SYNDEF_HANDSHAKES,
+	SYNDEF_ANSWERED,	/* SYNs whose source turned out to be real */
 	SYNDEF_STRAYS,
+	SYNDEF_METERED,		/* the rest is only shown */
+	SYNDEF_HANDSHAKES = SYNDEF_METERED,
 	SYNDEF_TALLIES
 };
 
@@ -22,13 +24,13 @@ enum syndef_cause {
 
 /* Events in one interval. */
 struct syndef_load {
-	u64 n[SYNDEF_TALLIES];
+	s64 n[SYNDEF_TALLIES];
 };
 
 /* Limits on a load; zero turns one off. */
 struct syndef_limits {
-	u64 syns;
-	u64 imbalance;
+	s64 syns;
+	s64 imbalance;
 };
 
 #define SYNDEF_MOMENT_SCALE	256
@@ -38,20 +40,20 @@ struct syndef_moment {
 	u32 left;	/* how much of it is still to come, of SYNDEF_MOMENT_SCALE */
 };
 
-/* Written by one CPU, read by any. */
+/* Written by one CPU, read by any. That CPU may take off what others have counted. */
 struct syndef_meter {
 	u32 interval;
-	u32 now[SYNDEF_TALLIES];
-	u32 before[SYNDEF_TALLIES];
+	s32 now[SYNDEF_METERED];
+	s32 before[SYNDEF_METERED];
 };
 
 static inline void syndef_meter_add(struct syndef_meter *meter, u32 interval,
-				    enum syndef_tally tally, u32 weight)
+				    enum syndef_tally tally, s32 weight)
 {
 	int i;
 
 	if (unlikely(meter->interval != interval)) {
-		for (i = 0; i < SYNDEF_TALLIES; i++) {
+		for (i = 0; i < SYNDEF_METERED; i++) {
 			WRITE_ONCE(meter->before[i],
 				   meter->interval + 1 == interval ? meter->now[i] : 0);
 			WRITE_ONCE(meter->now[i], 0);
@@ -73,9 +75,9 @@ static inline void syndef_meter_read(const struct syndef_meter *meter, struct sy
 
 	if (age > 1)
 		return;
-	for (i = 0; i < SYNDEF_TALLIES; i++) {
-		u64 now = READ_ONCE(meter->now[i]);
-		u64 fading = age ? now : READ_ONCE(meter->before[i]);
+	for (i = 0; i < SYNDEF_METERED; i++) {
+		s64 now = READ_ONCE(meter->now[i]);
+		s64 fading = age ? now : READ_ONCE(meter->before[i]);
 
 		load->n[i] += (age ? 0 : now) + fading * at.left / SYNDEF_MOMENT_SCALE;
 	}
@@ -84,11 +86,11 @@ static inline void syndef_meter_read(const struct syndef_meter *meter, struct sy
 /*
  * Honest load leaves some SYNs unfinished too, through loss and handshakes
  * in flight, and more as it grows. So only the SYNs beyond 1.25 times the
- * completed handshakes count as unfinished.
+ * answered ones count as unfinished.
  */
-static inline u64 syndef_load_unfinished(const struct syndef_load *load)
+static inline s64 syndef_load_unfinished(const struct syndef_load *load)
 {
-	u64 expected = load->n[SYNDEF_HANDSHAKES] + load->n[SYNDEF_HANDSHAKES] / 4;
+	s64 expected = load->n[SYNDEF_ANSWERED] + load->n[SYNDEF_ANSWERED] / 4;
 
 	return load->n[SYNDEF_SYNS] > expected ? load->n[SYNDEF_SYNS] - expected : 0;
 }
@@ -98,7 +100,7 @@ static inline enum syndef_cause syndef_load_check(const struct syndef_load *load
 						  const struct syndef_limits *limits,
 						  u32 times, u32 parts)
 {
-	u64 strays = limits->imbalance ?: limits->syns;
+	s64 strays = limits->imbalance ?: limits->syns;
 
 	if (limits->imbalance && syndef_load_unfinished(load) * parts > limits->imbalance * times)
 		return SYNDEF_CAUSE_IMBALANCE;
@@ -106,7 +108,7 @@ static inline enum syndef_cause syndef_load_check(const struct syndef_load *load
 		return SYNDEF_CAUSE_RATE;
 	/* A connection often leaves a late FIN or RST behind. */
 	if (strays &&
-	    load->n[SYNDEF_STRAYS] * parts > strays * times + load->n[SYNDEF_HANDSHAKES] * parts)
+	    load->n[SYNDEF_STRAYS] * parts > strays * times + load->n[SYNDEF_ANSWERED] * parts)
 		return SYNDEF_CAUSE_STRAYS;
 	return SYNDEF_CAUSE_NONE;
 }

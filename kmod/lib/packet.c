@@ -215,6 +215,23 @@ void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen)
 		parse_any(opt, tcp, thlen);
 }
 
+/* Whether one of the widespread stacks sends this layout. */
+bool syndef_layout_is_common(u64 layout)
+{
+	switch (layout) {
+	case USUAL_LAYOUT:
+	case 0x322524:		/* Linux without timestamps */
+	case 0x324225:		/* Windows */
+	case 0x32459:		/* FreeBSD, and Windows with timestamps */
+	case 0x32422951:	/* macOS and iOS */
+	case 0x322524229:	/* OpenBSD */
+	case 0x3225:		/* several, without window scaling */
+		return true;
+	default:
+		return false;
+	}
+}
+
 /* Spell a layout with p0f's names, in at most SYNDEF_LAYOUT_TEXT bytes. */
 void syndef_layout_format(char *text, u64 layout)
 {

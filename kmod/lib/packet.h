@@ -104,6 +104,12 @@ static __always_inline void syndef_addr_set4(union syndef_addr *addr, const void
 	memcpy(&addr->word[3], bytes, sizeof(addr->word[3]));
 }
 
+static inline bool syndef_flow_equal(const struct syndef_flow *a, const struct syndef_flow *b)
+{
+	return syndef_addr_equal(&a->saddr, &b->saddr) && syndef_addr_equal(&a->daddr, &b->daddr) &&
+	       a->ports == b->ports && a->v6 == b->v6;
+}
+
 static inline u64 syndef_flow_addresses4(const struct syndef_flow *flow)
 {
 	return (__force u64)flow->daddr.word[3] << 32 | (__force u32)flow->saddr.word[3];
@@ -153,6 +159,25 @@ static inline bool syndef_packet_not_tcp(bool v6, const u8 *ip)
 {
 	return v6 ? ip[6] == IPPROTO_UDP || ip[6] == IPPROTO_ICMPV6 || ip[6] == IPPROTO_ESP :
 		    ip[9] != IPPROTO_TCP;
+}
+
+static inline bool syndef_packet_is_synack(const struct syndef_packet *pkt)
+{
+	return (pkt->flags & (SYNDEF_SYN | SYNDEF_ACK)) == (SYNDEF_SYN | SYNDEF_ACK);
+}
+
+/* Whether it is a fragment, or has IP options or extension headers. */
+static inline bool syndef_packet_is_extended(const struct syndef_packet *pkt)
+{
+	return pkt->fragment || pkt->thoff != syndef_ip_len(pkt->flow.v6);
+}
+
+static inline struct syndef_flow syndef_flow_reversed(const struct syndef_flow *flow)
+{
+	return (struct syndef_flow){
+		.saddr = flow->daddr, .daddr = flow->saddr,
+		.sport = flow->dport, .dport = flow->sport, .v6 = flow->v6,
+	};
 }
 
 /* Any segment in which a listener would look for a cookie. */
@@ -216,6 +241,7 @@ enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u
 				     u32 at_hand, u32 len);
 u64 syndef_flow_hash(const struct syndef_flow *flow, const siphash_key_t *key);
 void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen);
+bool syndef_layout_is_common(u64 layout);
 void syndef_layout_format(char *text, u64 layout);
 
 #endif /* _SYNDEF_PACKET_H */

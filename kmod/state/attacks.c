@@ -3,6 +3,19 @@
 
 #define FADE_PERIOD	(2 * HZ)
 
+/* A suspect's sources have this long to answer, and this many must fail to. */
+#define ANSWER_TIME	(HZ * 2 / 5)
+#define SILENT_FLOOR	8
+#define UNDECIDED_LIFE	(5 * HZ)
+
+/* An attack that comes back is held four times as long, up to this often. */
+#define RETURNS_MAX	3
+
+/* A flood is hopping if it has left this many services of an address, or this many of any. */
+#define LEFT_AT_ADDRESS	2
+#define LEFT_ANYWHERE	3
+#define LEFT_AFTER	(HZ / 8)
+
 static void set_rate(struct syndef_service *service, const struct syndef_load *load, u32 ms)
 {
 	struct syndef_load *rate = &service->rate;
@@ -13,7 +26,7 @@ static void set_rate(struct syndef_service *service, const struct syndef_load *l
 	service->peak_rate = max(service->peak_rate, rate->n[SYNDEF_SYNS] + rate->n[SYNDEF_STRAYS]);
 }
 
-/* Return false if another CPU was first. The next review announces it. */
+/* Start to suspect one. Return false if another CPU was first. */
 bool syndef_attack_start(struct syndef_services *table, struct syndef_service *service,
 			 const struct syndef_settings *settings, enum syndef_cause cause,
 			 const struct syndef_load *load, unsigned long now)
@@ -24,14 +37,21 @@ bool syndef_attack_start(struct syndef_services *table, struct syndef_service *s
 	first = service->life == SYNDEF_LISTED && !service->cause;
 	if (first) {
 		WRITE_ONCE(service->started, now);
+		service->returns = time_before(now, service->remembered_until) ?
+				   min(service->returns + 1, RETURNS_MAX) : 0;
 		service->hot_at = now;
+		service->busy_at = now;
 		service->interval_at = now;
 		service->faded_at = now;
+		service->asked_at = now;
+		service->asked = 0;
+		service->first = *load;
 		service->total = *load;
 		service->interval = (struct syndef_load){};
 		service->peak_rate = 0;
 		service->peak_unfinished = syndef_load_unfinished(load);
 		set_rate(service, load, settings->interval_ms);
+		WRITE_ONCE(service->many_strays, cause == SYNDEF_CAUSE_STRAYS);
 		WRITE_ONCE(service->cause, cause);
 		WRITE_ONCE(table->attacks[service->scope], table->attacks[service->scope] + 1);
 	}
@@ -39,7 +59,8 @@ bool syndef_attack_start(struct syndef_services *table, struct syndef_service *s
 	return first;
 }
 
-static void collect_tallies(const struct syndef_services *table, struct syndef_service *service)
+static void collect_tallies(const struct syndef_services *table, struct syndef_service *service,
+			    unsigned long now)
 {
 	u32 sum[SYNDEF_TALLIES] = {};
 	int cpu, i;
@@ -47,6 +68,9 @@ static void collect_tallies(const struct syndef_services *table, struct syndef_s
 	for_each_possible_cpu(cpu)
 		for (i = 0; i < SYNDEF_TALLIES; i++)
 			sum[i] += READ_ONCE(per_cpu_ptr(table->tallies, cpu)->n[service->id][i]);
+	if (sum[SYNDEF_SYNS] != service->seen[SYNDEF_SYNS] ||
+	    sum[SYNDEF_STRAYS] != service->seen[SYNDEF_STRAYS])
+		service->busy_at = now;
 	service->candidates.finished += sum[SYNDEF_HANDSHAKES] - service->seen[SYNDEF_HANDSHAKES];
 	for (i = 0; i < SYNDEF_TALLIES; i++) {
 		service->total.n[i] += sum[i] - service->seen[i];
@@ -65,11 +89,16 @@ static bool flood_continues(struct syndef_service *service, const struct syndef_
 		.syns = settings->syn_threshold,
 		.imbalance = settings->imbalance_threshold,
 	};
-	u64 unfinished = syndef_load_unfinished(&service->interval);
+	s64 unfinished = syndef_load_unfinished(&service->interval);
 
 	service->peak_unfinished = max(service->peak_unfinished, unfinished);
 	return syndef_load_check(&service->rate, &limits, 1, 2) ||
 	       (service->cause == SYNDEF_CAUSE_QUEUE && unfinished * 2 >= service->peak_unfinished);
+}
+
+static u64 hold_ms(const struct syndef_settings *settings, unsigned int returns)
+{
+	return (u64)settings->hold_ms << 2 * returns;
 }
 
 /* Return true when the attack has been quiet for long enough. */
@@ -80,12 +109,14 @@ static bool measure_interval(struct syndef_service *service,
 
 	if (ms >= settings->interval_ms) {
 		set_rate(service, &service->interval, ms);
+		WRITE_ONCE(service->many_strays,
+			   service->rate.n[SYNDEF_STRAYS] > SYNDEF_FEW_STRAYS);
 		service->interval_at = now;
 		if (flood_continues(service, settings))
 			service->hot_at = now;
 		service->interval = (struct syndef_load){};
 		return service->hot_at != now &&
-		       jiffies_to_msecs(now - service->hot_at) >= settings->hold_ms;
+		       jiffies64_to_msecs(now - service->hot_at) >= hold_ms(settings, service->returns);
 	}
 	/* Show a figure before the first interval is over. */
 	if (service->interval_at == service->started && ms >= MSEC_PER_SEC / 10)
@@ -93,40 +124,59 @@ static bool measure_interval(struct syndef_service *service,
 	return false;
 }
 
-static void attack_end(struct syndef_services *table, struct syndef_service *service)
+enum finding { UNDECIDED, SOURCES_ANSWER, SOURCES_SILENT };
+
+/* Compare the answers up to now with the SYNs of a while ago. */
+static enum finding examine_suspect(struct syndef_service *service, unsigned long now)
 {
-	WRITE_ONCE(service->cause, SYNDEF_CAUSE_NONE);
+	struct syndef_load load = { .n[SYNDEF_SYNS] = service->asked };
+	s64 silent;
+
+	/* These thresholds ask nothing about the sources. */
+	if (service->cause == SYNDEF_CAUSE_RATE || service->cause == SYNDEF_CAUSE_STRAYS)
+		return SOURCES_SILENT;
+	if (service->asked_at == service->started) {
+		if (time_before(now, service->started + ANSWER_TIME / 8))
+			return UNDECIDED;
+	} else if (time_before(now, service->asked_at + ANSWER_TIME)) {
+		return UNDECIDED;
+	} else {
+		load.n[SYNDEF_ANSWERED] = service->total.n[SYNDEF_ANSWERED] -
+					  service->first.n[SYNDEF_ANSWERED];
+		silent = syndef_load_unfinished(&load);
+		if (silent >= SILENT_FLOOR)
+			return SOURCES_SILENT;
+		if (!silent || time_after(now, service->started + UNDECIDED_LIFE))
+			return SOURCES_ANSWER;
+	}
+	service->asked = service->total.n[SYNDEF_SYNS] - service->first.n[SYNDEF_SYNS];
+	service->asked_at = now;
+	return UNDECIDED;
+}
+
+static void stop_defending(struct syndef_services *table, struct syndef_service *service)
+{
 	WRITE_ONCE(table->attacks[service->scope], table->attacks[service->scope] - 1);
-	service->announced = false;
+	WRITE_ONCE(table->confirmed, table->confirmed - service->confirmed);
+	WRITE_ONCE(service->cause, SYNDEF_CAUSE_NONE);
+	WRITE_ONCE(service->confirmed, false);
 	service->rate = (struct syndef_load){};
 	service->candidates = (struct syndef_candidates){};
 	syndef_candidates_publish(&service->candidates, &service->signatures);
 }
 
-/* Return true if there is an event to announce. Read @now under the table's lock. */
-bool syndef_attack_review(struct syndef_services *table, struct syndef_service *service,
-			  const struct syndef_settings *settings, unsigned long now,
-			  struct syndef_event *event)
+/* A suspicion that comes to nothing was no return of the attack either. */
+static void drop_suspicion(struct syndef_services *table, struct syndef_service *service)
 {
-	bool over;
+	service->returns -= !!service->returns;
+	stop_defending(table, service);
+}
 
-	lockdep_assert_held(&table->lock);
-	if (!service->cause) {
-		syndef_service_expire(table, service, now);
-		return false;
-	}
-	collect_tallies(table, service);
-	if (time_after_eq(now, service->faded_at + FADE_PERIOD)) {
-		service->faded_at = now;
-		syndef_candidates_fade(&service->candidates);
-	}
-	syndef_candidates_publish(&service->candidates, &service->signatures);
-	over = measure_interval(service, settings, now) || settings->mode == SYNDEF_MODE_OFF;
-	if (service->announced && !over)
-		return false;
-
+static void describe_attack(const struct syndef_service *service, unsigned long now,
+			    struct syndef_event *event)
+{
 	*event = (struct syndef_event){
-		.end		= service->announced,
+		.end		= service->confirmed,
 		.scope		= service->scope,
 		.cause		= service->cause,
 		.v6		= service->v6,
@@ -136,9 +186,136 @@ bool syndef_attack_review(struct syndef_services *table, struct syndef_service *
 		.peak_rate	= service->peak_rate,
 		.age_ms		= jiffies64_to_msecs(now - service->started),
 	};
-	if (event->end)
-		attack_end(table, service);
-	else
-		service->announced = true;
+}
+
+/* Return true if there is an event to announce. Read @now under the table's lock. */
+bool syndef_attack_review(struct syndef_services *table, struct syndef_service *service,
+			  const struct syndef_settings *settings, unsigned long now,
+			  struct syndef_event *event)
+{
+	bool off = settings->mode == SYNDEF_MODE_OFF, over;
+	enum finding finding;
+
+	lockdep_assert_held(&table->lock);
+	if (!service->cause) {
+		if (off)
+			service->remembered_until = now;
+		syndef_service_expire(table, service, now);
+		return false;
+	}
+	collect_tallies(table, service, now);
+	if (time_after_eq(now, service->faded_at + FADE_PERIOD)) {
+		service->faded_at = now;
+		syndef_candidates_fade(&service->candidates);
+	}
+	syndef_candidates_publish(&service->candidates, &service->signatures);
+	over = measure_interval(service, settings, now) || off;
+
+	if (service->confirmed) {
+		if (!over)
+			return false;
+		describe_attack(service, now, event);
+		service->remembered_until = off ? now : service->hot_at +
+			hold_ms(settings, service->returns + 1) * HZ / MSEC_PER_SEC;
+		stop_defending(table, service);
+		return true;
+	}
+	finding = off ? SOURCES_ANSWER : examine_suspect(service, now);
+	if (finding == SOURCES_ANSWER)
+		drop_suspicion(table, service);
+	if (finding != SOURCES_SILENT)
+		return false;
+	describe_attack(service, now, event);
+	WRITE_ONCE(service->confirmed, true);
+	WRITE_ONCE(table->confirmed, table->confirmed + 1);
 	return true;
+}
+
+/* The entry whose defence has started last, if that was in the last second. */
+static const struct syndef_service *find_newest(const struct syndef_services *table,
+						unsigned long now)
+{
+	const struct syndef_service *service, *newest = NULL;
+
+	for (service = table->pool + 1; service < table->pool + SYNDEF_SERVICES; service++)
+		if (service->cause && time_after(service->started, newest ? newest->started : now - HZ))
+			newest = service;
+	return newest;
+}
+
+static bool same_address(const struct syndef_service *a, const struct syndef_service *b)
+{
+	return syndef_addr_equal(&a->addr, &b->addr) && a->v6 == b->v6;
+}
+
+/* The scope that would hold a flood that has come to @newest from other entries. */
+static enum syndef_scope scope_of_hops(const struct syndef_services *table,
+				       const struct syndef_service *newest, unsigned long now)
+{
+	const struct syndef_service *service;
+	unsigned int near = 0, far = 0;
+
+	for (service = table->pool + 1; service < table->pool + SYNDEF_SERVICES; service++) {
+		if (service == newest || time_before(now, service->busy_at + LEFT_AFTER) ||
+		    !(service->cause || time_before(now, service->remembered_until)))
+			continue;
+		if (same_address(service, newest))
+			near++;
+		else
+			far++;
+	}
+	return far >= LEFT_ANYWHERE ? SYNDEF_SCOPE_NAMESPACE :
+	       near >= LEFT_AT_ADDRESS ? SYNDEF_SCOPE_ADDRESS : newest->scope;
+}
+
+/* What is only suspected becomes part of the @wider attack, and is not reported by itself. */
+static void absorb_suspects(struct syndef_services *table, struct syndef_service *wider)
+{
+	struct syndef_service *service;
+	int i;
+
+	for (service = table->pool + 1; service < table->pool + SYNDEF_SERVICES; service++) {
+		if (service == wider || !syndef_service_suspected(service) ||
+		    (wider->scope == SYNDEF_SCOPE_ADDRESS && !same_address(service, wider)))
+			continue;
+		for (i = 0; i < SYNDEF_TALLIES; i++) {
+			wider->first.n[i] += service->total.n[i];
+			wider->total.n[i] += service->total.n[i];
+		}
+		drop_suspicion(table, service);
+	}
+}
+
+/*
+ * A flood that moves on as soon as it is noticed stays under the wider scopes'
+ * thresholds, but leaves a trail of quiet attacks. Call this with BH off.
+ */
+void syndef_attacks_widen(struct syndef_services *table, const struct syndef_settings *settings,
+			  unsigned long now)
+{
+	enum syndef_scope scope = SYNDEF_SCOPE_SERVICE;
+	enum syndef_cause cause = SYNDEF_CAUSE_NONE;
+	const struct syndef_service *newest;
+	const struct syndef_load none = {};
+	struct syndef_service *wider;
+	struct syndef_flow flow = {};
+
+	spin_lock(&table->lock);
+	newest = find_newest(table, now);
+	if (newest) {
+		scope = scope_of_hops(table, newest, now);
+		cause = scope > newest->scope ? newest->cause : SYNDEF_CAUSE_NONE;
+		flow.daddr = newest->addr;
+		flow.v6 = newest->v6;
+	}
+	spin_unlock(&table->lock);
+	if (!cause)
+		return;
+
+	wider = syndef_service_claim(table, &flow, scope, SYNDEF_CLAIM_ATTACK, now) ?: table->pool;
+	syndef_attack_start(table, wider, settings, cause, &none, now);
+	spin_lock(&table->lock);
+	if (wider->cause)
+		absorb_suspects(table, wider);
+	spin_unlock(&table->lock);
 }

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The life of an attack on an entry of the service table: its start, figures and end. */
+/*
+ * The life of an attack on an entry of the service table.
+ *
+ * When the detector fires, the entry is defended at once. But an outage or a
+ * crowd looks the same at first, so nothing is reported until the challenges
+ * have gone unanswered. If they are answered, the suspicion ends in silence.
+ */
 #ifndef _SYNDEF_ATTACKS_H
 #define _SYNDEF_ATTACKS_H
 
@@ -33,5 +39,7 @@ bool syndef_attack_start(struct syndef_services *table, struct syndef_service *s
 bool syndef_attack_review(struct syndef_services *table, struct syndef_service *service,
 			  const struct syndef_settings *settings, unsigned long now,
 			  struct syndef_event *event);
+void syndef_attacks_widen(struct syndef_services *table, const struct syndef_settings *settings,
+			  unsigned long now);
 
 #endif /* _SYNDEF_ATTACKS_H */

@@ -41,7 +41,7 @@ void syndef_detector_add(struct syndef_detector *detector, const struct syndef_s
 			&meters->address[address >> (64 - SYNDEF_ADDRESS_METER_BITS)],
 			&meters->namespace,
 		},
-		.at.interval = time / SYNDEF_MOMENT_SCALE + READ_ONCE(detector->first_interval),
+		.at.interval = time / SYNDEF_MOMENT_SCALE,
 		.at.left = SYNDEF_MOMENT_SCALE - time % SYNDEF_MOMENT_SCALE,
 		.limits.syns = per_interval(settings->syn_threshold, settings->interval_ms),
 		.limits.imbalance = per_interval(settings->imbalance_threshold,
@@ -83,7 +83,7 @@ enum syndef_cause syndef_reading_check(const struct syndef_reading *reading,
 {
 	const struct syndef_limits *limits = &reading->limits;
 	enum syndef_cause cause;
-	int cpu;
+	int cpu, i;
 
 	if (!queue_full &&
 	    (!read_own_load(reading, scope, load) ||
@@ -93,14 +93,23 @@ enum syndef_cause syndef_reading_check(const struct syndef_reading *reading,
 	*load = (struct syndef_load){};
 	for_each_online_cpu(cpu)
 		syndef_meter_read(per_cpu_ptr(reading->meter[scope], cpu), reading->at, load);
+	/* A discount can outlast what it was for. */
+	for (i = 0; i < SYNDEF_METERED; i++)
+		load->n[i] = max(load->n[i], 0LL);
 	cause = syndef_load_check(load, limits, scope_halves[scope], 2);
 	if (!cause && queue_full && syndef_load_unfinished(load) >= QUEUE_FLOOR)
 		return SYNDEF_CAUSE_QUEUE;
 	return cause;
 }
 
-/* What has been blamed on one attack must not start another. */
-void syndef_detector_clear(struct syndef_detector *detector)
+/* What has been blamed on an attack must not start another, at its @scope or a wider one. */
+void syndef_reading_discount(const struct syndef_reading *reading, enum syndef_scope scope,
+			     const struct syndef_load *load)
 {
-	WRITE_ONCE(detector->first_interval, READ_ONCE(detector->first_interval) + 2);
+	int i;
+
+	for (; scope < SYNDEF_SCOPES; scope++)
+		for (i = 0; i < SYNDEF_METERED; i++)
+			syndef_meter_add(this_cpu_ptr(reading->meter[scope]), reading->at.interval,
+					 i, -load->n[i]);
 }

@@ -18,7 +18,6 @@ struct syndef_meters {
 struct syndef_detector {
 	struct syndef_meters __percpu *meters;
 	u64 key[3];
-	u32 first_interval;	/* moving it on clears every meter */
 };
 
 /* One destination's meters at one moment. */
@@ -36,6 +35,7 @@ bool syndef_reading_has_unfinished(const struct syndef_reading *reading);
 enum syndef_cause syndef_reading_check(const struct syndef_reading *reading,
 				       enum syndef_scope scope, bool queue_full,
 				       struct syndef_load *load);
-void syndef_detector_clear(struct syndef_detector *detector);
+void syndef_reading_discount(const struct syndef_reading *reading, enum syndef_scope scope,
+			     const struct syndef_load *load);
 
 #endif /* _SYNDEF_DETECTOR_H */

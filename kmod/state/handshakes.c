@@ -9,21 +9,32 @@
 #define SECOND_MASK	(BIT_ULL(24) - 1)
 #define LIFE_S		16
 
-static u32 pending_word(struct syndef_pending pending, int ifindex)
-{
-	return pending.tag ^ (ifindex & SYNDEF_PENDING_LINK);
-}
-
 /* Whether the SYN has already passed at another link. */
 bool syndef_pending_elsewhere(struct syndef_pending pending, int ifindex)
 {
 	return syndef_pending_test(pending) &&
-	       READ_ONCE(*pending.slot) != pending_word(pending, ifindex);
+	       (READ_ONCE(*pending.slot) ^ ifindex) & SYNDEF_PENDING_LINK;
 }
 
-void syndef_pending_set(struct syndef_pending pending, int ifindex)
+void syndef_pending_set(struct syndef_pending pending, int ifindex, u32 owed)
 {
-	WRITE_ONCE(*pending.slot, pending_word(pending, ifindex));
+	WRITE_ONCE(*pending.slot, (pending.tag & ~SYNDEF_PENDING_DATA) |
+				  owed << SYNDEF_PENDING_OWED_AT | (ifindex & SYNDEF_PENDING_LINK));
+}
+
+static u32 replied_bits(int ifindex)
+{
+	return (ifindex % 15 + 1) << SYNDEF_PENDING_REPLIED_AT;
+}
+
+bool syndef_pending_replied_by(struct syndef_pending pending, int ifindex)
+{
+	return (READ_ONCE(*pending.slot) & SYNDEF_PENDING_REPLIED) == replied_bits(ifindex);
+}
+
+void syndef_pending_set_replied(struct syndef_pending pending, int ifindex)
+{
+	WRITE_ONCE(*pending.slot, READ_ONCE(*pending.slot) | replied_bits(ifindex));
 }
 
 void syndef_pending_clear(struct syndef_pending pending)

@@ -17,14 +17,22 @@
 #define SYNDEF_HANDSHAKE_SETS	4096
 #define SYNDEF_HANDSHAKE_WAYS	8
 
-/* Beside the tag, a pending slot holds the low bits of the link that the SYN came in at. */
-#define SYNDEF_PENDING_LINK	0xff
+/* What a pending slot holds below its tag. */
+#define SYNDEF_PENDING_LINK	0x00ff	/* of the link that the SYN came in at */
+#define SYNDEF_PENDING_OWED	0x0300	/* how many SYNs the handshake will answer for */
+#define SYNDEF_PENDING_OWED_AT	8
+#define SYNDEF_PENDING_REPLIED	0x3c00	/* the link that its SYN-ACK left by, if it has */
+#define SYNDEF_PENDING_REPLIED_AT 10
+#define SYNDEF_PENDING_DATA	0x3fff
 
 enum syndef_stage {
 	SYNDEF_STAGE_PROBED,	/* this flow answered a probe */
+	SYNDEF_STAGE_EXCEPTED,	/* a SYN of this flow passed unchallenged in this second */
 	SYNDEF_STAGE_PASSED,	/* we let this SYN go on, */
 	SYNDEF_STAGE_ARRIVED,	/* and it got through the firewall */
+	SYNDEF_STAGE_REPLIED,	/* we forwarded this SYN-ACK */
 	SYNDEF_STAGE_ACCEPTED,	/* the firewall accepted this cookie's replay */
+	SYNDEF_STAGE_DROPPED,	/* or dropped it in this second */
 	SYNDEF_STAGE_REFUSED,	/* its sender has been reset */
 };
 
@@ -54,7 +62,7 @@ static inline struct syndef_pending syndef_pending_find(const struct syndef_hand
 
 	return (struct syndef_pending){
 		.slot = &table->pending[hash >> (64 - SYNDEF_PENDING_BITS)],
-		.tag = (hash ^ hash >> 32) | SYNDEF_PENDING_LINK,
+		.tag = (hash ^ hash >> 32) | SYNDEF_PENDING_DATA,
 	};
 }
 
@@ -70,11 +78,23 @@ static inline bool syndef_pending_test(struct syndef_pending pending)
 	u32 word = READ_ONCE(*pending.slot);
 
 	/* Most slots are empty, and then the tag need not be worked out. */
-	return unlikely(word) && (word | SYNDEF_PENDING_LINK) == pending.tag;
+	return unlikely(word) && (word | SYNDEF_PENDING_DATA) == pending.tag;
+}
+
+static inline u32 syndef_pending_owed(struct syndef_pending pending)
+{
+	return (READ_ONCE(*pending.slot) & SYNDEF_PENDING_OWED) >> SYNDEF_PENDING_OWED_AT;
+}
+
+static inline bool syndef_pending_replied(struct syndef_pending pending)
+{
+	return READ_ONCE(*pending.slot) & SYNDEF_PENDING_REPLIED;
 }
 
 bool syndef_pending_elsewhere(struct syndef_pending pending, int ifindex);
-void syndef_pending_set(struct syndef_pending pending, int ifindex);
+void syndef_pending_set(struct syndef_pending pending, int ifindex, u32 owed);
+bool syndef_pending_replied_by(struct syndef_pending pending, int ifindex);
+void syndef_pending_set_replied(struct syndef_pending pending, int ifindex);
 void syndef_pending_clear(struct syndef_pending pending);
 
 /* One handshake of a flow, such as the one with a certain sequence number. */

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "replies.h"
+#include "settings.h"
 
 /* A /24 or /48 gets this share of reply_limit, and at least the floor. */
 #define PREFIX_SHARE	128
 #define PREFIX_FLOOR	16U
+#define SMALLEST_FLOOD	200000U
 
 /* The shared budget is drawn on this often a second, however large the flood. */
 #define DRAWS		256
@@ -27,11 +29,27 @@ void syndef_replies_draw(struct syndef_replies *replies, u32 limit, unsigned lon
 	syndef_budget_spend(&replies->budget, limit, cpu->credit, now * TICK_NSEC);
 }
 
-/* Split each prefix's replies between the CPUs that send any. */
+/* A reply that was answered has harmed nobody, and does not count against its prefix. */
+void syndef_replies_refund(struct syndef_replies *replies, u64 client, bool v6, u32 second)
+{
+	u32 *word = syndef_replies_prefix(replies, client, v6);
+
+	if ((syndef_prefix_next(*word, second) & SYNDEF_PREFIX_COUNT) > 1)
+		--*word;
+}
+
+/*
+ * Split each prefix's replies between the CPUs that send any. The default limit
+ * is far above what a victim should get, so then the share is one of the flood.
+ */
 void syndef_replies_share_out(struct syndef_replies *replies, u32 limit)
 {
-	u32 each = DIV_ROUND_UP(max(limit / PREFIX_SHARE, PREFIX_FLOOR), replies->busy_cpus);
+	bool by_default = limit == SYNDEF_REPLY_LIMIT;
+	u32 whole = by_default ? max(replies->wanted_rate, SMALLEST_FLOOD) : limit;
+	u32 each = DIV_ROUND_UP(max(whole / PREFIX_SHARE, PREFIX_FLOOR), replies->busy_cpus);
 
-	if (each != replies->prefix_limit)
+	if (each != replies->prefix_limit || by_default != replies->by_default) {
 		WRITE_ONCE(replies->prefix_limit, each);
+		WRITE_ONCE(replies->by_default, by_default);
+	}
 }

@@ -21,14 +21,25 @@ struct syndef_replies {
 	struct syndef_replies_cpu __percpu *cpu;
 	u64 key;
 	u32 prefix_limit;	/* a second, to one prefix from one CPU */
-	u32 busy_cpus;
+	bool by_default;	/* the operator has left reply_limit alone */
+
+	/* The worker's own */
+	u32 busy_cpus ____cacheline_aligned;
+	u32 wanted_rate;
+	unsigned long counted_at;
 	struct syndef_budget budget ____cacheline_aligned;
 };
 
-/* Where this CPU counts the replies to a /24 or a /48. */
+/* Of a client's /24 or /48. */
+static inline u64 syndef_prefix_hash(const struct syndef_replies *replies, u64 client, bool v6)
+{
+	return (client >> (v6 ? 16 : 8)) * replies->key;
+}
+
+/* Where this CPU counts the replies to a client's prefix. */
 static inline u32 *syndef_replies_prefix(const struct syndef_replies *replies, u64 client, bool v6)
 {
-	u64 hash = (client >> (v6 ? 16 : 8)) * replies->key;
+	u64 hash = syndef_prefix_hash(replies, client, v6);
 
 	return &this_cpu_ptr(replies->cpu)->prefix[hash >> (64 - SYNDEF_PREFIX_BITS)];
 }
@@ -46,6 +57,7 @@ static inline bool syndef_replies_have_credit(const struct syndef_replies *repli
 	return likely(cpu->credit && cpu->credit_limit == limit);
 }
 
+void syndef_replies_refund(struct syndef_replies *replies, u64 client, bool v6, u32 second);
 void syndef_replies_draw(struct syndef_replies *replies, u32 limit, unsigned long now);
 bool syndef_replies_can_draw(const struct syndef_replies *replies, u32 limit, bool retransmitted,
 			     unsigned long now);

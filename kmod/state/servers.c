@@ -59,7 +59,7 @@ int syndef_server_set(struct syndef_servers *table, struct syndef_server *server
 	struct syndef_server *old = server_get(table, &server->addr, server->v6);
 
 	if (old) {
-		server->stateful = READ_ONCE(old->stateful);
+		server->stateful_until = READ_ONCE(old->stateful_until);
 		hlist_replace_rcu(&old->node, &server->node);
 		call_rcu(&old->rcu, server_wipe);
 		return 0;
@@ -100,7 +100,7 @@ const char *syndef_servers_trouble(const struct syndef_servers *table, unsigned 
 		hlist_for_each_entry(server, &table->bucket[i], node) {
 			if (syndef_server_stale(server, now))
 				return "a server's key feed is stale, so its clients get probes";
-			if (READ_ONCE(server->stateful))
+			if (syndef_server_stateful(server, now))
 				return "rules here track or translate a server's connections, so its clients get probes";
 		}
 	}

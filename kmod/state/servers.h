@@ -10,6 +10,7 @@
 #include "lib/cookie.h"
 
 #define SYNDEF_SERVER_BITS	15
+#define SYNDEF_STATEFUL_LIFE	(600 * HZ)
 
 /* Our copy of a clock must lag, never lead. This covers a jiffy and 10 s of drift. */
 #define SYNDEF_CLOCK_LAG_MS	50
@@ -20,8 +21,8 @@ struct syndef_server {
 	struct hlist_node node;
 	union syndef_addr addr;
 	bool v6;
-	bool stateful;		/* our firewall needs whole handshakes, so no cookies */
 	u16 count;
+	unsigned long stateful_until;	/* our firewall needs whole handshakes, so no cookies */
 	unsigned long fed_at;
 	u64 cookie_clock_ms;
 	u64 tcp_clock_ms;
@@ -67,6 +68,11 @@ static inline s64 syndef_server_age_ms(const struct syndef_server *server, unsig
 static inline bool syndef_server_stale(const struct syndef_server *server, unsigned long now)
 {
 	return time_after(now, server->fed_at + SYNDEF_GATEWAY_STALE_S * HZ);
+}
+
+static inline bool syndef_server_stateful(const struct syndef_server *server, unsigned long now)
+{
+	return time_before(now, READ_ONCE(server->stateful_until));
 }
 
 /* What to add to the server's clocks as they were fed. */

@@ -5,6 +5,7 @@
 #define TRACE_PERIOD	(2 * HZ)
 #define TRACE_RETRY	(HZ / 10)	/* after a refusal */
 #define REFUSED_AFTER	(3 * HZ)	/* with nothing but refusals */
+#define DIVERTED_LIFE	(30 * HZ)
 #define EXTRA_TRACES	2000		/* a second, beyond the periodic ones */
 
 const char * const syndef_scope_names[] = {
@@ -29,6 +30,7 @@ const char * const syndef_path_names[] = {
 	[SYNDEF_PATH_TRANSLATED]	= "translated",
 	[SYNDEF_PATH_QUEUED]		= "queued",
 	[SYNDEF_PATH_FIREWALLED]	= "firewalled",
+	[SYNDEF_PATH_REJECTED]		= "firewalled",
 	[SYNDEF_PATH_CLOSED]		= "closed",
 	[SYNDEF_PATH_NO_SYNCOOKIES]	= "no-syncookies",
 	[SYNDEF_PATH_CONFIGURED]	= "configured",
@@ -170,7 +172,8 @@ void syndef_service_expire(struct syndef_services *table, struct syndef_service 
 		service->life = SYNDEF_FREE;
 		WRITE_ONCE(table->listed, table->listed - 1);
 	} else if (service->life == SYNDEF_LISTED && service->id && !service->cause &&
-		   time_after(now, READ_ONCE(service->trace_at) + IDLE_LIFE)) {
+		   time_after(now, READ_ONCE(service->trace_at) + IDLE_LIFE) &&
+		   time_after(now, service->remembered_until)) {
 		hlist_del_rcu(&service->node);
 		service->life = SYNDEF_DYING;
 		service->grace = start_poll_synchronize_rcu();
@@ -194,9 +197,12 @@ void syndef_service_report(struct syndef_service *service, enum syndef_path path
 {
 	if (path == SYNDEF_PATH_UNKNOWN)
 		return;
-	if (path != SYNDEF_PATH_FIREWALLED) {
-		/* If even some SYNs are not for the listener, none may get a cookie. */
-		if (path != SYNDEF_PATH_LOCAL || !READ_ONCE(service->path))
+	if (path != SYNDEF_PATH_FIREWALLED && path != SYNDEF_PATH_REJECTED) {
+		/* While even some SYNs are not for the listener, none may get its cookie. */
+		if (path != SYNDEF_PATH_LOCAL)
+			WRITE_ONCE(service->diverted_at, now);
+		if (path != SYNDEF_PATH_LOCAL ||
+		    time_after(now, READ_ONCE(service->diverted_at) + DIVERTED_LIFE))
 			WRITE_ONCE(service->path, path);
 		WRITE_ONCE(service->refused, false);
 		WRITE_ONCE(service->accepted_at, now);

@@ -13,6 +13,7 @@
 
 #define SYNDEF_SERVICES		512
 #define SYNDEF_SERVICE_BITS	10
+#define SYNDEF_FEW_STRAYS	100	/* a second */
 
 enum syndef_scope {
 	SYNDEF_SCOPE_SERVICE,
@@ -30,6 +31,7 @@ enum syndef_path {
 	SYNDEF_PATH_TRANSLATED,
 	SYNDEF_PATH_QUEUED,	/* or stolen, as by IPVS */
 	SYNDEF_PATH_FIREWALLED,
+	SYNDEF_PATH_REJECTED,	/* only a replay tells this from a silent drop */
 	SYNDEF_PATH_CLOSED,
 	SYNDEF_PATH_NO_SYNCOOKIES,
 	SYNDEF_PATH_CONFIGURED,
@@ -53,28 +55,34 @@ struct syndef_service {
 	u16 id;
 	u8 scope;
 	bool v6;
-	u8 cause;		/* SYNDEF_CAUSE_NONE unless under attack */
+	u8 cause;		/* SYNDEF_CAUSE_NONE unless it is being defended */
+	bool confirmed;		/* until then, the attack is only suspected */
+	bool many_strays;
 	u8 path;
 	bool refused;		/* the firewall has lately refused every SYN */
 	u8 challenge;		/* the latest choice, */
 	u8 why;			/* and the path behind it */
 	unsigned long trace_at;
 	unsigned long accepted_at;
+	unsigned long diverted_at;
 	struct syndef_signatures signatures;
 
-	/* For SYNs, segments of unknown flows, and SYN-ACKs of unknown flows */
+	/* For SYNs, strays, segments of unknown flows, and SYN-ACKs of unknown flows */
 	struct syndef_budget unproven ____cacheline_aligned;
+	struct syndef_budget strays;
 	struct syndef_budget unknown_flows;
 	struct syndef_budget outbound;
 
 	/* The rest belongs to the table's lock. */
 	enum { SYNDEF_FREE, SYNDEF_LISTED, SYNDEF_DYING } life ____cacheline_aligned;
 	unsigned long grace;
-	bool announced;
-	unsigned long started, hot_at, interval_at, faded_at;
+	u8 returns;			/* how often the attack has come back after its end */
+	unsigned long started, hot_at, busy_at, interval_at, faded_at, remembered_until;
+	s64 asked;			/* a suspect's SYNs, */
+	unsigned long asked_at;		/* up to this time */
 	u32 seen[SYNDEF_TALLIES];	/* the per-CPU tallies at the last review */
-	struct syndef_load total, interval, rate;
-	u64 peak_rate, peak_unfinished;
+	struct syndef_load first, total, interval, rate;
+	s64 peak_rate, peak_unfinished;
 	struct syndef_candidates candidates;
 };
 
@@ -88,7 +96,8 @@ struct syndef_services {
 	u64 key[3];
 	struct syndef_tallies __percpu *tallies;
 	unsigned int listed;			/* or dying */
-	unsigned int attacks[SYNDEF_SCOPES];
+	unsigned int attacks[SYNDEF_SCOPES];	/* suspected ones too */
+	unsigned int confirmed;
 	spinlock_t lock ____cacheline_aligned;	/* for changes to the table */
 	struct syndef_budget extra_traces;
 	struct syndef_service pool[SYNDEF_SERVICES];	/* the first is the namespace */
@@ -116,6 +125,11 @@ static inline bool syndef_services_have_room(const struct syndef_services *table
 					     enum syndef_claim claim)
 {
 	return READ_ONCE(table->listed) < claim;
+}
+
+static inline bool syndef_service_suspected(const struct syndef_service *service)
+{
+	return READ_ONCE(service->cause) && !READ_ONCE(service->confirmed);
 }
 
 /* Whether the last trace still says where the service's SYNs go. */

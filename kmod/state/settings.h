@@ -9,11 +9,22 @@
 
 #define SYNDEF_RATE_MAX	100000000
 
+/* Two limits follow the machine. No CPU sends this many replies a second. */
+#define SYNDEF_FOR_EACH_CPU(rate)	min_t(u64, (u64)(rate) * num_possible_cpus(), SYNDEF_RATE_MAX)
+#define SYNDEF_REPLY_LIMIT		SYNDEF_FOR_EACH_CPU(4000000)
+#define SYNDEF_UNPROVEN_LIMIT		SYNDEF_FOR_EACH_CPU(1000)
+
 enum syndef_mode {
 	SYNDEF_MODE_OFF,
 	SYNDEF_MODE_OBSERVE,
 	SYNDEF_MODE_AUTO,
 	SYNDEF_MODE_ALWAYS,
+};
+
+enum syndef_shed {
+	SYNDEF_SHED_NEVER,
+	SYNDEF_SHED_AS_NEEDED,
+	SYNDEF_SHED_EAGERLY,
 };
 
 /* X(name, default, least, most, [the words for its values]) */
@@ -26,10 +37,10 @@ enum syndef_mode {
 	X(hold_ms,		10000, 0, 86400000)					\
 	X(known_ttl_s,		3600, 1, 2592000)					\
 	X(known_passes,		16, 1, SYNDEF_CLIENT_CREDITS)				\
-	X(unproven_limit,	500, 0, SYNDEF_RATE_MAX)				\
-	X(reply_limit,		200000, 0, SYNDEF_RATE_MAX)				\
+	X(unproven_limit,	SYNDEF_UNPROVEN_LIMIT, 0, SYNDEF_RATE_MAX)		\
+	X(reply_limit,		SYNDEF_REPLY_LIMIT, 0, SYNDEF_RATE_MAX)			\
 	X(filter_strays,	1, 0, 1)						\
-	X(shed,			1, 0, 1)						\
+	X(shed,			SYNDEF_SHED_AS_NEEDED, 0, SYNDEF_SHED_EAGERLY)		\
 	X(behind_gateway,	0, 0, 1)
 
 #define SYNDEF_KNOB_FIELD(name, ...)	u32 name;

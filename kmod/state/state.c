@@ -41,14 +41,17 @@ int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *si
 	state->detector.meters = syndef_alloc_percpu(struct syndef_meters);
 	state->samples.ring = syndef_alloc_percpu(struct syndef_sample_ring);
 	state->replies.cpu = syndef_alloc_percpu(struct syndef_replies_cpu);
+	state->pressure = syndef_alloc_percpu(struct syndef_pressure);
 	state->services = syndef_services_create();
+	state->seen = syndef_alloc(sizeof(*state->seen));
 	state->known.clients = syndef_alloc(known_bytes(&state->known));
 	state->handshakes.pending = syndef_alloc(PENDING_BYTES);
 	state->handshakes.cache = syndef_alloc(CACHE_BYTES);
 	state->retransmits.line = syndef_alloc(filter_bytes(&state->retransmits));
 	if (!state->counters || !state->recent || !state->detector.meters || !state->samples.ring ||
-	    !state->replies.cpu || !state->services || !state->known.clients ||
-	    !state->handshakes.pending || !state->handshakes.cache || !state->retransmits.line) {
+	    !state->replies.cpu || !state->pressure || !state->services || !state->seen ||
+	    !state->known.clients || !state->handshakes.pending || !state->handshakes.cache ||
+	    !state->retransmits.line) {
 		syndef_state_free(state);
 		return -ENOMEM;
 	}
@@ -70,7 +73,9 @@ void syndef_state_free(struct syndef_state *state)
 	free_percpu(state->detector.meters);
 	free_percpu(state->samples.ring);
 	free_percpu(state->replies.cpu);
+	free_percpu(state->pressure);
 	syndef_services_destroy(state->services);
+	kvfree(state->seen);
 	kvfree(state->known.clients);
 	kvfree(state->handshakes.pending);
 	kvfree(state->handshakes.cache);
@@ -84,29 +89,37 @@ size_t syndef_state_memory(const struct syndef_state *state)
 {
 	size_t each = sizeof(struct syndef_counters) + sizeof(struct syndef_recent) +
 		      sizeof(struct syndef_meters) + sizeof(struct syndef_sample_ring) +
-		      sizeof(struct syndef_replies_cpu) + sizeof(struct syndef_tallies);
+		      sizeof(struct syndef_replies_cpu) + sizeof(struct syndef_tallies) +
+		      sizeof(struct syndef_pressure);
 
 	return num_possible_cpus() * each + sizeof(*state->services) + known_bytes(&state->known) +
 	       PENDING_BYTES + CACHE_BYTES + filter_bytes(&state->retransmits) +
-	       syndef_flows_memory(&state->flows);
+	       sizeof(*state->seen) + syndef_flows_memory(&state->flows);
 }
 
-/* Tell the reply limiter how many CPUs have had replies to send since the last call. */
-void syndef_state_count_busy_cpus(struct syndef_state *state)
+/* Tell the reply limiter how many replies have lately been called for, and on how many CPUs. */
+void syndef_state_count_replies(struct syndef_state *state, unsigned long now)
 {
+	struct syndef_replies *replies = &state->replies;
+	unsigned long elapsed = now - replies->counted_at;
 	u32 busy = 0;
+	u64 sum = 0;
 	int cpu;
 
+	if (elapsed < HZ / 20)
+		return;
 	for_each_possible_cpu(cpu) {
-		u64 wanted, *before = &per_cpu_ptr(state->replies.cpu, cpu)->wanted_before;
+		u64 wanted, *before = &per_cpu_ptr(replies->cpu, cpu)->wanted_before;
 		struct syndef_totals totals = {};
 
 		syndef_totals_add(&totals, per_cpu_ptr(state->counters, cpu));
 		wanted = totals.syn_challenged - totals.n[SYNDEF_C_challenge_retransmit] +
 			 totals.n[SYNDEF_C_drop_prefix_limit];
 		busy += wanted != *before;
+		sum += wanted - *before;
 		*before = wanted;
 	}
-	if (busy && busy != state->replies.busy_cpus)
-		state->replies.busy_cpus = busy;
+	replies->busy_cpus = busy ?: replies->busy_cpus;
+	replies->wanted_rate = min_t(u64, sum * HZ / elapsed, SYNDEF_RATE_MAX);
+	replies->counted_at = now;
 }

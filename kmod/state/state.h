@@ -11,8 +11,10 @@
 #include "detector.h"
 #include "flows.h"
 #include "handshakes.h"
+#include "pressure.h"
 #include "replies.h"
 #include "samples.h"
+#include "seen.h"
 #include "servers.h"
 
 /* The module's parameters. */
@@ -43,14 +45,15 @@ struct syndef_recent {
 	u64 dropped_datagram;	/* whose further fragments are of no use */
 	u64 stray_hash;
 	u32 accepted_tag;	/* the pending tag of the last cookie that was let in */
-	u32 shed;		/* SYNs that were up for shedding */
 };
 
 struct syndef_state {
 	siphash_key_t flow_key;
 	struct syndef_counters __percpu *counters;
 	struct syndef_recent __percpu *recent;
+	struct syndef_pressure __percpu *pressure;
 	struct syndef_services *services;
+	struct syndef_seen *seen;
 	struct syndef_detector detector;
 	struct syndef_samples samples;
 	struct syndef_known known;
@@ -69,6 +72,6 @@ int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *si
 		       unsigned long now);
 void syndef_state_free(struct syndef_state *state);
 size_t syndef_state_memory(const struct syndef_state *state);
-void syndef_state_count_busy_cpus(struct syndef_state *state);
+void syndef_state_count_replies(struct syndef_state *state, unsigned long now);
 
 #endif /* _SYNDEF_STATE_H */

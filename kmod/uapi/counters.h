@@ -23,6 +23,7 @@
 	X(pass_existing, "SYNs passed, within unproven_limit, to a socket that already existed") \
 	X(pass_fragment, "Fragmented SYNs passed within unproven_limit")	\
 	X(pass_signed, "TCP-MD5 and TCP-AO SYNs passed within unproven_limit")	\
+	X(pass_closed, "SYNs passed, to be refused, because their service had just stopped listening") \
 	X(pass_unprotected, "SYNs passed because challenge=cookie covers local listeners only") \
 	X(would_challenge, "SYNs passed in observe mode that auto would have challenged") \
 	X(would_drop, "SYNs passed in observe mode that auto would have dropped")
@@ -35,12 +36,13 @@
 
 #define SYNDEF_SYN_DROPPED(X)							\
 	X(drop_policy, "SYNs dropped by a policy rule")				\
-	X(drop_shed, "SYNs left unanswered because they had the flood's signature") \
+	X(drop_shed, "SYNs left unanswered to save the CPU, or for a signature that no client has") \
 	X(drop_unproven_limit, "SYNs dropped because unproven_limit was used up") \
 	X(drop_reply_limit, "SYNs left unanswered because reply_limit was used up") \
 	X(drop_prefix_limit, "SYNs left unanswered because their source prefix had used its share of reply_limit") \
 	X(drop_accept_queue, "SYNs dropped because the listener's accept queue was full") \
 	X(drop_firewall, "SYNs dropped because the firewall refused them, or lately all others to the port")	\
+	X(drop_listener, "SYNs that the listener's minimum TTL, socket filter or cgroup refused") \
 	X(drop_signature, "SYNs whose TCP-MD5 or TCP-AO option did not fit the listener's keys") \
 	X(drop_checksum, "SYNs dropped for a bad checksum")			\
 	X(drop_martian, "SYNs dropped for an impossible address, or by rp_filter") \
@@ -52,10 +54,13 @@
 	X(cookie_refused, "Cookie ACKs whose handshake the firewall refused")	\
 	X(cookie_diverted, "Cookie ACKs reset because their SYN would have been translated or queued") \
 	X(cookie_dropped, "Cookie ACKs dropped because they could not be put to the firewall") \
+	X(segment_held, "Segments kept back because their handshake had yet to be accepted") \
 	X(probe_answered, "RSTs that answered a probe")				\
 	X(reset_answered, "ACKs that answered a reset challenge")		\
 	X(stray_dropped, "Segments dropped because they belonged to no connection") \
+	X(stray_passed, "Strays passed so that a client learns that its connection is gone") \
 	X(stray_unsure, "Segments passed in a flood because their connection could not be looked up") \
+	X(synack_dropped, "Repeated SYN-ACKs dropped because their prefix never answered") \
 	X(flow_admitted, "Unknown flows that a gateway admitted within unproven_limit") \
 	X(fragment_dropped, "Fragments dropped because they hid a TCP header or followed a dropped SYN") \
 	X(policy_dropped, "Packets other than SYNs dropped by a policy rule")	\

@@ -13,14 +13,16 @@ struct event {
 static struct host host_of(const u8 *b)
 {
 	static const enum syndef_path ends[8] = {
-		[4] = SYNDEF_PATH_FIREWALLED, SYNDEF_PATH_TRANSLATED, SYNDEF_PATH_QUEUED,
-		SYNDEF_PATH_FORWARDED,
+		[3] = SYNDEF_PATH_REJECTED, SYNDEF_PATH_FIREWALLED, SYNDEF_PATH_TRANSLATED,
+		SYNDEF_PATH_QUEUED, SYNDEF_PATH_FORWARDED,
 	};
 	struct host host = {
 		.policy = b[0] % 32 < __SYNDEF_ACTION_MAX ? b[0] % 32 : 0,
 		.bridging = b[0] / 32 % 3,
 		.socket = b[1] % 4, .way_back = b[1] / 4 % 4, .tracked = b[1] / 16 % 5,
-		.listener = { b[2] & 1, b[2] & 2, b[2] & 4, b[2] & 8, b[2] & 16, b[2] & 32 },
+		.listener = { b[2] & 1, b[2] & 2, b[2] & 4, b[2] & 8, b[2] & 16, b[2] & 32,
+			      b[4] & 1 },
+		.unwelcome = b[4] & 2, .held = b[4] & 4,
 		.closed = b[2] & 64, .forwarded = b[2] & 128,
 		.cookie = b[3] & 1, .bad_checksum = b[3] & 2, .rules = b[3] & 4, .ipvs = b[3] & 8,
 		.sampled = b[3] & 16, .unsent = b[3] & 32, .short_of_memory = b[3] & 64,
@@ -79,6 +81,10 @@ static void send_packet(const struct event *event, const struct syndef_server *s
 		pkt.seq += !(pkt.flags & SYNDEF_SYN);
 	}
 
+	if (event->what % 16 == 12) {
+		sim_run(syndef_decide_reply, &pkt, &host);
+		return;
+	}
 	v = sim_run(syndef_decide, &pkt, &host);
 	if (host.kind == SYNDEF_KIND_TCP && syndef_packet_is_syn(&pkt))
 		check_syn(&v);

@@ -4,9 +4,10 @@
  *
  *   echo serve FD
  *	Echo on a listener that the caller has set up.
- *   echo visit ADDRESS PORT SOURCE COUNT AT_ONCE TIMEOUT_MS SPREAD
- *	Make COUNT connections, each from the next source if SPREAD is 1, and
- *	print a line for each: errno, microseconds to connect, TCP_INFO options.
+ *   echo visit ADDRESS PORT SOURCE COUNT AT_ONCE TIMEOUT_MS SPREAD RATE
+ *	Make COUNT connections, each from the next source if SPREAD is 1, and at most
+ *	RATE a second unless that is 0. Print a line for each: errno, microseconds to
+ *	connect, TCP_INFO options.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -22,7 +23,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define AT_ONCE_MAX	1000
+#define AT_ONCE_MAX	4000
 
 static const char hello[] = "hello";
 
@@ -126,16 +127,18 @@ static int visit_all(char **arg)
 {
 	struct addrinfo *server = resolve(arg[0], arg[1]), *source = resolve(arg[2], "0");
 	int left = atoi(arg[3]), at_once = atoi(arg[4]), busy = 0, i, result;
+	long long next = now_us(), gap = atoi(arg[7]) ? 1000000 / atoi(arg[7]) : 0;
 	static struct pollfd polls[AT_ONCE_MAX];
 	static struct visit visits[AT_ONCE_MAX];
 
 	while (left || busy) {
-		for (; left && busy < at_once && busy < AT_ONCE_MAX; left--, busy++) {
+		for (; left && busy < at_once && busy < AT_ONCE_MAX && next <= now_us();
+		     left--, busy++, next += gap) {
 			polls[busy] = (struct pollfd){ start(server, source, &visits[busy]), POLLOUT };
 			if (atoi(arg[6]))
 				next_source(source);
 		}
-		poll(polls, busy, 50);
+		poll(polls, busy, gap ? 10 : 50);
 		for (i = busy - 1; i >= 0; i--) {
 			result = advance(&polls[i], &visits[i], atol(arg[5]));
 			if (result < 0)
@@ -155,7 +158,7 @@ int main(int argc, char **argv)
 {
 	if (argc == 3 && !strcmp(argv[1], "serve"))
 		serve(atoi(argv[2]));
-	if (argc == 9 && !strcmp(argv[1], "visit"))
+	if (argc == 10 && !strcmp(argv[1], "visit"))
 		return visit_all(argv + 2);
-	errx(2, "usage: echo serve FD | visit ADDRESS PORT SOURCE COUNT AT_ONCE TIMEOUT_MS SPREAD");
+	errx(2, "usage: echo serve FD | visit ADDRESS PORT SOURCE COUNT AT_ONCE TIMEOUT_MS SPREAD RATE");
 }

@@ -22,15 +22,26 @@ def _setns(fd):
     module.checked(_libc.setns(fd, _CLONE_NEWNET))
 
 
+def _enter_unprivileged():
+    argv = "unshare", "--user", "--map-root-user", "--net", "sh", "-c", "echo; exec cat"
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as owner:
+        owner.stdout.readline()
+        with open(f"/proc/{owner.pid}/ns/net") as handle:
+            _setns(handle.fileno())
+
+
 def stop(process):
     process.terminate()
     process.communicate()
 
 
 class Netns:
-    """Code under "with ns:" runs inside it. With initial=True it is the guest's own."""
+    """Code under "with ns:" runs inside it. With initial=True it is the guest's own.
 
-    def __init__(self, initial=False):
+    With unprivileged=True it belongs to a user namespace of its own.
+    """
+
+    def __init__(self, initial=False, unprivileged=False):
         self.name = f"t{os.getpid()}-{next(_names)}"
         self.outer = []
         self.path = Path("/run/netns") / self.name
@@ -39,7 +50,10 @@ class Netns:
         # As "ip netns add" does it, but a new process is slow in an emulator.
         self.fd = os.open(_OWN, os.O_RDONLY)
         with self:
-            module.checked(0 if initial else _libc.unshare(_CLONE_NEWNET))
+            if unprivileged:
+                _enter_unprivileged()
+            elif not initial:
+                module.checked(_libc.unshare(_CLONE_NEWNET))
             module.checked(_libc.mount(_OWN, bytes(self.path), None, _MS_BIND, None))
         os.close(self.fd)
         self.fd = os.open(self.path, os.O_RDONLY)

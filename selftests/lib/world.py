@@ -9,9 +9,11 @@ Replies to the flood's sources go to a MAC address that nobody owns.
 import ipaddress
 import itertools
 import os
+import resource
 import socket
 import struct
 import subprocess
+import tempfile
 from collections import namedtuple
 from dataclasses import dataclass
 
@@ -145,10 +147,11 @@ class Wire:
 
 
 class World:
-    def __init__(self, family=V4, initial=False):
+    def __init__(self, family=V4, initial=False, server=None):
         self.f, self.on = family, module.loaded()
-        self.server, self.outside = Netns(initial), Netns()
+        self.server, self.outside = server or Netns(initial), Netns()
         self.seeds, self.next_client = itertools.count(1), 0
+        resource.setrlimit(resource.RLIMIT_NOFILE, (65536, 65536))
         self.server.ip(
             f"link add wan0 address {SERVER_MAC} type veth peer wan0 netns {self.outside.name}\n"
             "link set lo up\nlink set wan0 up"
@@ -256,12 +259,30 @@ class World:
         sock.connect((to or self.f.server, port))
         return sock
 
-    def visit(self, count=1, port=80, to=None, source=None, at_once=20, seconds=10, ns=None):
-        """Honest clients each try an echo; from one address if it is given."""
+    def start_visit(
+        self, count=1, port=80, to=None, source=None, at_once=20, seconds=10, ns=None, rate=0
+    ):
+        """Honest clients each try an echo; from one address if it is given.
+
+        Return a function that waits for their Visits.
+        """
         first = source or self.stranger(count)
         argv = to or self.f.server, port, first, count, at_once, int(seconds * SLOW * 1000)
-        out = (ns or self.outside).run(HELPERS / "echo", "visit", *argv, int(not source)).stdout
-        return [Visit(*map(int, line.split())) for line in out.splitlines()]
+        out = tempfile.TemporaryFile()  # noqa: SIM115
+        defer(out.close)
+        argv = HELPERS / "echo", "visit", *argv, int(not source), rate
+        process = (ns or self.outside).start(*argv, stdout=out)
+
+        def results():
+            if process.wait():
+                raise RuntimeError(f"{argv} failed")
+            out.seek(0)
+            return [Visit(*map(int, line.split())) for line in out]
+
+        return results
+
+    def visit(self, *arguments, **more):
+        return self.start_visit(*arguments, **more)()
 
     def served(self, *arguments, options=0, **more):
         """How many of visit()'s clients got their echo, with at least these options."""
@@ -296,6 +317,11 @@ class World:
             link = options.get("dev", "wan0")
             wait_for(lambda: self.outside.packets(link)[1] > before + 1500, "the flood")
         return flood
+
+    def delay(self, milliseconds):
+        """Put the clients that far away."""
+        netem = "netem", "delay", f"{milliseconds}ms", "limit", 100000
+        self.server.run("tc", "qdisc", "replace", "dev", "wan0", "root", *netem)
 
     def wire(self):
         return Wire(self.outside)

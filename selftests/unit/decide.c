@@ -26,6 +26,7 @@ STEP(no_unproven, sim.settings.unproven_limit = 0)
 STEP(no_filter, sim.settings.filter_strays = 0)
 STEP(unchecked, sim.state->challenges.cookies_checked = false)
 STEP(gateway, sim_add_server(&pkt->flow))
+STEP(eager, sim.settings.shed = SYNDEF_SHED_EAGERLY)
 STEP(other_cpu, current_cpu = !current_cpu)
 STEP(a_second, sim.now += HZ)
 STEP(a_minute, sim.now += 60 * HZ)
@@ -36,9 +37,13 @@ STEP(ip_options, pkt->thoff += 8, pkt->len += 8)
 STEP(multicast, pkt->flow.saddr.in6.s6_addr[pkt->flow.v6 ? 0 : 12] = pkt->flow.v6 ? 0xff : 224)
 STEP(bare, pkt->len -= 20, pkt->thlen -= 20, pkt->window = 0)
 STEP(ack, pkt->flags = SYNDEF_ACK, pkt->seq++)
+STEP(data, ack(pkt), pkt->len += 100)
+STEP(rst, pkt->flags = SYNDEF_RST)
 STEP(synack, pkt->flags = SYNDEF_SYN | SYNDEF_ACK)
 STEP(syn_again, pkt->flags = SYNDEF_SYN, pkt->seq = 1000)
 STEP(cookie, send_with(pkt, &plain), ack(pkt))
+STEP(dropped_cookie, cookie(pkt), send_with(pkt, &(struct host){
+	.cookie = true, .trace[SYNDEF_TRACE_REPLAY] = SYNDEF_PATH_FIREWALLED }))
 STEP(probed, sent(pkt), sim_answer(pkt, SYNDEF_ACTION_PROBE))
 STEP(was_reset, sent(pkt), sim_answer(pkt, SYNDEF_ACTION_RESET))
 STEP(remote_cookie, sim_answer_remote(pkt, sim_add_server(&pkt->flow)))
@@ -63,6 +68,23 @@ static void send_many(const struct syndef_packet *pkt, u32 count)
 
 STEP(flooded, send_many(pkt, 1100))
 STEP(learned, idle(pkt), send_many(pkt, 6000), sim_tick())
+STEP(confirmed, sim.now += HZ / 10, sim_tick(), sim.now += HZ / 2, sim_tick())
+STEP(served, idle(pkt), send_with(pkt, &plain), ack(pkt),
+     send_with(pkt, &(struct host){ .socket = SYNDEF_SOCKET_AWAITED }), syn_again(pkt),
+     syndef_known_flush(&sim.state->known))
+STEP(pressed, *this_cpu_ptr(sim.state->pressure) = (struct syndef_pressure){
+	.until = sim.now + 2 * HZ, .shed = { [SYNDEF_CLASS_ODD] = 255, 255 },
+})
+
+static void repeated(struct syndef_packet *pkt)
+{
+	idle(pkt);
+	sent(pkt);
+	synack(pkt);
+	for (int n = 0; n <= SYNDEF_REPEATS; n++)
+		sim_run(syndef_decide_reply, pkt, sim.host);
+}
+
 STEP(no_replies, sim.settings.reply_limit = 2, sim_tick(), send_many(pkt, 1))
 
 static void prefix_used_up(struct syndef_packet *pkt)
@@ -77,9 +99,9 @@ static const struct row {
 	int line;
 	enum syndef_outcome outcome;
 	enum syndef_counter reason;
-	step_fn *steps[6];
+	step_fn *steps[8];
 	struct host host;
-	bool local_in;
+	void (*decide)(struct syndef_facts *f, struct syndef_verdict *v);
 } rows[] = {
 #define ROW(outcome, reason, ...) { __LINE__, SYNDEF_##outcome, SYNDEF_C_##reason, __VA_ARGS__ }
 #define ENDS(kind, path) .trace[SYNDEF_TRACE_##kind] = SYNDEF_PATH_##path
@@ -90,6 +112,9 @@ static const struct row {
 	ROW(PASS, pass_policy, {}, { .policy = SYNDEF_ACTION_PASS }),
 	ROW(PASS, pass_known, { known }),
 	ROW(PASS, pass_proven, { probes, probed, sent, syn_again }),
+	ROW(PASS, pass_proven, { probes, probed, sent, syn_again, sent, a_second }),
+	ROW(PASS, pass_known, { idle, sent, flooded, known, sent, a_second }),
+	ROW(PASS, pass_closed, { served, flooded }, { .closed = true }),
 	ROW(PASS, pass_retransmit, { sent, a_second }, { .forwarded = true }),
 	ROW(PASS, pass_retransmit, { sent, a_second, other_cpu }, { .forwarded = true }),
 	ROW(PASS, pass_retransmit, { sent, a_second }, { .unsent = true }),
@@ -108,7 +133,13 @@ static const struct row {
 	ROW(CHALLENGE, challenge_cookie, { known, a_minute }),
 	ROW(CHALLENGE, challenge_cookie, { gateway }),
 	ROW(CHALLENGE, challenge_cookie, { bare, learned, sent, a_second }),
+	ROW(CHALLENGE, challenge_cookie, { learned }),
+	ROW(CHALLENGE, challenge_cookie, { pressed }),
+	ROW(CHALLENGE, challenge_cookie, { learned, pressed, sent, a_second }),
+	ROW(CHALLENGE, challenge_cookie, { idle, sent, flooded, confirmed, known, sent, a_second }),
+	ROW(CHALLENGE, challenge_cookie, {}, { .listener.choosy = true }),
 	ROW(CHALLENGE, challenge_probe, { unchecked }),
+	ROW(CHALLENGE, challenge_probe, { sent, a_second, sent }, { .forwarded = true }),
 	ROW(CHALLENGE, challenge_probe, { ip_options }),
 	ROW(CHALLENGE, challenge_probe, { gateway, a_minute }),
 	ROW(CHALLENGE, challenge_probe, { resets, known, sent }),
@@ -122,11 +153,17 @@ static const struct row {
 	ROW(CHALLENGE, challenge_reset, { resets }),
 	ROW(CHALLENGE, challenge_retransmit, {}, { .closed = true }),
 	ROW(CHALLENGE, challenge_retransmit, { sent }, { .closed = true }),
+	ROW(CHALLENGE, challenge_retransmit, { idle, flooded }, { .closed = true }),
+	ROW(CHALLENGE, challenge_retransmit, { served, flooded, confirmed }, { .closed = true }),
 	ROW(CHALLENGE, challenge_retransmit, { gateway, other_port }),
 	ROW(CHALLENGE, challenge_retransmit, {}, { .options = SYNDEF_OPT_BROKEN }),
 	ROW(CHALLENGE, challenge_retransmit, {}, { .short_of_memory = true }),
 	ROW(DROP, drop_policy, { idle }, { .policy = SYNDEF_ACTION_DROP }),
 	ROW(DROP, drop_shed, { bare, learned }),
+	ROW(DROP, drop_shed, { eager, learned }),
+	ROW(DROP, drop_shed, { learned, pressed }),
+	ROW(DROP, drop_shed, { bare, pressed }),
+	ROW(DROP, drop_listener, {}, { .listener.choosy = true, .unwelcome = true }),
 	ROW(DROP, drop_unproven_limit, { no_unproven, fragment }),
 	ROW(DROP, drop_unproven_limit, { no_unproven, sent, a_second }, { .closed = true }),
 	ROW(DROP, drop_reply_limit, { no_replies }),
@@ -144,27 +181,44 @@ static const struct row {
 	ROW(ADMIT, cookie_accepted, { cookie }, { .cookie = true }),
 	ROW(ADMIT, cookie_accepted, { cookie, off }, { .cookie = true }),
 	ROW(PASS, NONE, { cookie, sent }, { .cookie = true }),
-	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, ENDS(REPLAY, FIREWALLED) }),
-	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, ENDS(SYNACK, FIREWALLED) }),
-	ROW(RESET, cookie_refused, { cookie, observing },
+	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, ENDS(REPLAY, REJECTED) }),
+	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, .held = true, .closed = true }),
+	ROW(HOLD, cookie_refused, { cookie }, { .cookie = true, ENDS(REPLAY, FIREWALLED) }),
+	ROW(HOLD, cookie_refused, { cookie }, { .cookie = true, ENDS(SYNACK, FIREWALLED) }),
+	ROW(HOLD, cookie_refused, { dropped_cookie }, { .cookie = true, .held = true }),
+	ROW(ADMIT, cookie_accepted, { dropped_cookie, a_second }, { .cookie = true, .held = true }),
+	ROW(HOLD, cookie_dropped, { cookie }, { .cookie = true, .listener.accept_queue_full = true }),
+	ROW(HOLD, segment_held, { data }, { .held = true }),
+	ROW(DROP, stray_dropped, { rst }, { .held = true }),
+	ROW(HOLD, cookie_refused, { cookie, observing },
 	    { .cookie = true, .policy = SYNDEF_ACTION_PASS, ENDS(REPLAY, FIREWALLED) }),
 	ROW(RESET, cookie_diverted, { cookie }, { .cookie = true, ENDS(REPLAY, QUEUED) }),
 	ROW(DROP, cookie_dropped, { cookie }, { .cookie = true, .short_of_memory = true }),
 	ROW(DROP, cookie_dropped, { cookie }, { .cookie = true, .bad_checksum = true }),
 	ROW(PASS, cookie_accepted, { remote_cookie }, { .forwarded = true }),
-	ROW(RESET, cookie_refused, { remote_cookie }, { ENDS(REPLAY, FIREWALLED) }),
+	ROW(HOLD, cookie_refused, { remote_cookie }, { ENDS(REPLAY, FIREWALLED) }),
+	ROW(HOLD, cookie_refused, { remote_cookie }, { .forwarded = true, ENDS(FORWARD, FIREWALLED) }),
 	ROW(RESET, cookie_diverted, { remote_cookie },
-	    { .forwarded = true, ENDS(FORWARD, FIREWALLED) }),
+	    { .forwarded = true, ENDS(FORWARD, FIREWALLED), ENDS(OTHERS, FIREWALLED) }),
 	ROW(DROP, probe_answered, { probes, probed }),
 	ROW(DROP, stray_dropped, { probes, probed, a_minute }),
 	ROW(RESET, reset_answered, { resets, was_reset }),
 
 	/* The same at the end of LOCAL_IN */
-	ROW(PASS, NONE, { cookie, sent }, { .cookie = true }, true),
-	ROW(DROP, cookie_dropped, { cookie }, { .cookie = true }, true),
-	ROW(DROP, cookie_dropped, { cookie }, { .kind = SYNDEF_KIND_SHORT }, true),
+	ROW(PASS, NONE, { cookie, sent }, { .cookie = true }, syndef_decide_local_in),
+	ROW(DROP, cookie_dropped, { cookie }, { .cookie = true }, syndef_decide_local_in),
+	ROW(DROP, cookie_dropped, { cookie }, { .kind = SYNDEF_KIND_SHORT }, syndef_decide_local_in),
+
+	/* On the way out */
+	ROW(DROP, synack_dropped, { repeated }, {}, syndef_decide_reply),
+	ROW(PASS, NONE, { repeated, known }, {}, syndef_decide_reply),
+	ROW(PASS, NONE, { repeated, syn_again, sent, synack }, {}, syndef_decide_reply),
+	ROW(PASS, would_drop_other, { repeated, observing }, {}, syndef_decide_reply),
 
 	/* Other packets */
+	ROW(PASS, stray_passed, { idle, flooded, ack }),
+	ROW(PASS, stray_passed, { known, data }),
+	ROW(DROP, stray_dropped, { data }),
 	ROW(DROP, stray_dropped, { ack }),
 	ROW(DROP, stray_dropped, { ack }, { .rules = true }),
 	ROW(DROP, stray_dropped, { gateway, ack }),
@@ -178,7 +232,7 @@ static const struct row {
 	ROW(PASS, stray_unsure, { ack }, { .rules = true, ENDS(STRAY, TRANSLATED) }),
 	ROW(PASS, flow_admitted, { gateway, ack, sent }),
 	ROW(PASS, flow_admitted, { gateway, synack }),
-	ROW(PASS, would_drop_other, { observing, flooded, ack }),
+	ROW(PASS, would_drop_other, { observing, flooded, rst }),
 	ROW(DROP, policy_dropped, {}, { .kind = SYNDEF_KIND_OTHER, .policy = SYNDEF_ACTION_DROP }),
 	ROW(DROP, fragment_dropped, { fragment }, { .kind = SYNDEF_KIND_HIDDEN }),
 	ROW(DROP, fragment_dropped, { dropped_head }, { .kind = SYNDEF_KIND_TAIL }),
@@ -196,7 +250,7 @@ static struct syndef_verdict play_row(const struct row *row, bool v6)
 		sim.host = &row->host;
 		row->steps[i](&pkt);
 	}
-	return sim_run(row->local_in ? syndef_decide_local_in : syndef_decide, &pkt, &row->host);
+	return sim_run(row->decide ?: syndef_decide, &pkt, &row->host);
 }
 
 TEST(each_row_gets_its_verdict)
@@ -224,6 +278,23 @@ TEST(each_reason_has_a_row)
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
 		EXPECT_STREQ(syndef_counter_names[reasons[i]],
 			     seen[reasons[i]] ? syndef_counter_names[reasons[i]] : "no row");
+}
+
+TEST(full_table_widens_the_scope_and_evicts_nothing)
+{
+	struct syndef_packet pkt = sim_syn(false, 0);
+	struct syndef_target target;
+
+	sim_start(SYNDEF_MODE_AUTO);
+	sim.settings.imbalance_threshold = 4;
+	for (int port = 1; port < SYNDEF_SERVICES + 10; port++) {
+		pkt.flow.dport = htons(port);
+		send_many(&pkt, 5);
+	}
+	EXPECT_EQ(SYNDEF_CAUSE_IMBALANCE, sim.state->services->pool[0].cause);
+	pkt.flow.dport = htons(1);
+	syndef_services_lookup(sim.state->services, &pkt.flow, &target);
+	EXPECT_TRUE(target.attacked && target.attack == target.service);
 }
 
 TEST(cheap_verdicts_fetch_no_costly_fact)

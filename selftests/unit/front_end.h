@@ -23,6 +23,7 @@
 #include "state/detector.c"
 #include "state/flows.c"
 #include "state/handshakes.c"
+#include "state/pressure.c"
 #include "state/replies.c"
 #include "state/samples.c"
 #include "state/servers.c"
@@ -32,6 +33,7 @@
 #include "decide/cookie_ack.c"
 #include "decide/decide.c"
 #include "decide/facts.c"
+#include "decide/reply.c"
 #include "decide/segment.c"
 #include "decide/syn.c"
 #include "datapath/commit.c"
@@ -47,6 +49,7 @@ struct host {
 	struct syndef_listener_facts listener;
 	u8 options;
 	bool closed, forwarded, cookie, bad_checksum, rules, ipvs, sampled, unsent;
+	bool unwelcome, held;
 	/* Where traces end, if not where the routes lead */
 	enum syndef_path trace[SYNDEF_TRACES];
 	bool short_of_memory;
@@ -103,6 +106,16 @@ const struct syndef_listener_facts *syndef_fetch_listener(struct syndef_facts *f
 	return fetch(SYNDEF_FACT_LISTENER)->closed ? NULL : &sim.host->listener;
 }
 
+bool syndef_fetch_welcome(struct syndef_facts *f)
+{
+	return !fetch(SYNDEF_FACT_WELCOME)->unwelcome;
+}
+
+bool syndef_fetch_held(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_HELD)->held;
+}
+
 u16 syndef_fetch_cookie(struct syndef_facts *f)
 {
 	return fetch(SYNDEF_FACT_COOKIE)->cookie ? 1440 : 0;
@@ -142,7 +155,9 @@ static void sim_tick(void)
 	syndef_samples_learn(&sim.state->samples, table);
 	for (int i = 0; i < SYNDEF_SERVICES; i++)
 		syndef_attack_review(table, &table->pool[i], &sim.settings, sim.now, &event);
+	syndef_attacks_widen(table, &sim.settings, sim.now);
 	syndef_challenges_turn_key(&sim.state->challenges, sim.now);
+	syndef_state_count_replies(sim.state, sim.now);
 	syndef_replies_share_out(&sim.state->replies, sim.settings.reply_limit);
 }
 
@@ -206,7 +221,7 @@ static void sim_trace(struct syndef_facts *f, enum syndef_trace trace)
 	enum syndef_path path = host->forwarded ? SYNDEF_PATH_FORWARDED : SYNDEF_PATH_LOCAL;
 
 	if (sim.settings.mode == SYNDEF_MODE_OBSERVE && syndef_packet_is_syn(&f->pkt))
-		syndef_facts_assume_trace(f, trace);
+		syndef_facts_set_trace(f, trace, syndef_facts_last_path(f));
 	else
 		syndef_commit_trace(sim.state, f, trace, host->short_of_memory ?
 				    SYNDEF_PATH_UNKNOWN : host->trace[trace] ?: path);
@@ -229,6 +244,7 @@ static struct syndef_verdict sim_run(void (*decide)(struct syndef_facts *, struc
 	f.kind = host->kind;
 	f.bridging = host->bridging;
 	f.sampled = host->sampled && host->kind == SYNDEF_KIND_TCP && !syndef_packet_is_syn(pkt);
+	f.forwarded = host->forwarded;
 	f.has_policy = host->policy;
 	f.known = 0;
 	sim.host = host;

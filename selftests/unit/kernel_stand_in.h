@@ -10,6 +10,8 @@
 
 #define HZ			250
 #define MSEC_PER_SEC		1000L
+#define NSEC_PER_USEC		1000UL
+#define NSEC_PER_MSEC		1000000UL
 #define TICK_NSEC		(1000000000UL / HZ)
 #define PAGE_SIZE		4096UL
 #define totalram_pages()	0UL
@@ -33,7 +35,8 @@ static char arena[ARENA_SIZE] __attribute__((__aligned__(PAGE_SIZE)));
 static size_t arena_used = 2 * PERCPU_SIZE, percpu_used;
 static unsigned int current_cpu;
 
-static noinline void *arena_take(size_t *used, size_t limit, size_t size)
+static noinline __attribute__((__unused__)) void *
+arena_take(size_t *used, size_t limit, size_t size)
 {
 	char *start = arena + *used;
 

@@ -18,7 +18,7 @@ def prepare(w: World) -> list[list[Any]]:
     w.backend()
     w.serve()
     measure.answer_all(w)
-    w.server.set(shed=1)
+    w.server.set(shed=2)
     # Too many lengths for a signature to be learned
     varied = [w.syn(data=bytes(2 * n)) for n in range(12)]
     kinds = [varied, [syn.but(dst=w.f.backend) for syn in varied], [stray(w)], [w.syn(options=b"")]]

@@ -39,7 +39,8 @@ def policy_routing(w: World) -> None:
 
 
 def shedding(w: World) -> None:
-    """Default settings."""
+    """Whatever the pressure, which a counted guest does not feel."""
+    w.server.set(shed=2)
     w.listen()
     w.server.sysctl("ipv4/tcp_synack_retries", 0)  # resent SYN-ACKs would count as answers
     w.flood(count=200_000)

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Clients that have returned their cookie, and whose handshake cannot be finished yet.
+ *
+ * They believe that they are connected, and will not repeat their SYN. So we keep
+ * the ACK and have it arrive again when that SYN would have. Their first data waits
+ * with it. The table is of fixed size, and a newcomer displaces the oldest of its set.
+ */
+#ifndef _SYNDEF_HOLD_H
+#define _SYNDEF_HOLD_H
+
+#include "host/route.h"
+
+struct syndef_hold {
+	atomic_t count;
+	struct syndef_hold_set *sets;
+	u64 key[3];
+	atomic_t bytes ____cacheline_aligned;
+};
+
+int syndef_hold_init(struct syndef_hold *hold);
+void syndef_hold_destroy(struct syndef_hold *hold);
+size_t syndef_hold_memory(const struct syndef_hold *hold);
+void syndef_hold_retry(struct syndef_hold *hold, struct net *net);
+
+static inline bool syndef_hold_empty(const struct syndef_hold *hold)
+{
+	return likely(!atomic_read(&hold->count));
+}
+
+/* BH is off for the rest. */
+bool syndef_hold_has(struct syndef_hold *hold, const struct syndef_flow *flow);
+void syndef_hold_add(struct syndef_hold *hold, struct syndef_rx *rx);
+void syndef_hold_release(struct syndef_hold *hold, const struct syndef_rx *rx, bool deliver);
+
+#endif /* _SYNDEF_HOLD_H */

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What kinds of rule a namespace has, going by the hooks that are registered. RCU is held. */
+#ifndef _SYNDEF_RULES_H
+#define _SYNDEF_RULES_H
+
+#include <linux/netfilter_ipv4.h>
+#include <net/net_namespace.h>
+
+/* Of our hooks: ahead of raw, defrag and conntrack; and last but for conntrack's confirmation. */
+#define SYNDEF_FIRST_PRIORITY	(NF_IP_PRI_RAW_BEFORE_DEFRAG - 1)
+#define SYNDEF_LAST_PRIORITY	(NF_IP_PRI_CONNTRACK_CONFIRM - 1)
+
+static inline const struct nf_hook_entries *syndef_hooks_at(const struct net *net, bool v6,
+							    unsigned int hook)
+{
+	return rcu_dereference(*(v6 ? &net->nf.hooks_ipv6[hook] : &net->nf.hooks_ipv4[hook]));
+}
+
+/* Without another PREROUTING hook there is no conntrack or NAT to think of. */
+static inline bool syndef_rules_at_prerouting(const struct net *net, bool v6)
+{
+	const struct nf_hook_entries *hooks = syndef_hooks_at(net, v6, NF_INET_PRE_ROUTING);
+
+	return hooks && hooks->num_hook_entries > 1;
+}
+
+bool syndef_rules_see_replies(const struct net *net, bool v6);
+bool syndef_rules_track(const struct net *net, bool v6);
+
+#endif /* _SYNDEF_RULES_H */

@@ -1,0 +1,31 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0
+# kernels: 6.12
+# guest: --card
+"""A flood that the CPU cannot answer in full. How many clients are served is a benchmark."""
+
+from lib.card import CardWorld
+from lib.harness import case, eq, ge, main, wait_for
+
+OVERLOAD = 500_000
+
+
+@case
+def shedding_starts_under_pressure_and_stops_with_it():
+    w = CardWorld()
+    w.serve()
+    w.load(OVERLOAD)
+    wait_for(lambda: w.server.stats()["drop_shed"] > 10000, "shedding", 30)
+    before = w.server.stats()
+    w.clients(0, 1)
+    moved = w.server.stats() - before
+    ge(moved["challenge_cookie"], moved["syn_seen"] // 8)
+
+    w.load(1000)
+    w.clients(0, 1)
+    before = w.server.stats()
+    eq(w.clients(50).served, 50)
+    eq((w.server.stats() - before)["drop_shed"], 0)
+
+
+main()
