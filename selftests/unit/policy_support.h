@@ -60,6 +60,7 @@ static void keep_warning(const char *format, va_list args)
 #include "base/names.c"
 #include "base/words.c"
 #include "policy/blocklist.c"
+#include "policy/choice.c"
 #include "policy/classbench.c"
 #include "policy/compile.c"
 #include "policy/cover.c"
@@ -68,6 +69,12 @@ static void keep_warning(const char *format, va_list args)
 #include "policy/image.c"
 #include "policy/import.c"
 #include "policy/iptables.c"
+#include "policy/list.c"
+#include "policy/list_delegated.c"
+#include "policy/list_json.c"
+#include "policy/list_nft.c"
+#include "policy/list_nginx.c"
+#include "policy/nft_syntax.c"
 #include "policy/p0f.c"
 #include "policy/parse.c"
 #include "policy/prefix.c"
@@ -231,6 +238,22 @@ static inline struct specimen syn_from(const char *from)
 {
 	return syn(from, strchr(from, ':') ? "2001:db8:ffff::1" : "198.51.100.7", 80);
 }
+
+/* @count lines, each @format with its number split in three bytes. The caller frees them. */
+static inline char *repeat(const char *format, int count)
+{
+	size_t size;
+	char *all;
+	FILE *out = open_memstream(&all, &size);
+
+	for (int i = 0; i < count; i++)
+		fprintf(out, format, i & 255, i >> 8 & 255, i >> 16);
+	fclose(out);
+	return all;
+}
+
+#define for_each_case(c, cases) \
+	for (__auto_type c = (cases); c < (cases) + ARRAY_SIZE(cases); c++)
 
 #define EXPECT_HAS(text, part) do {							\
 	const char *text_ = (text);							\

@@ -3,26 +3,10 @@
 #include "policy_support.h"
 #include "kselftest_harness.h"
 
-#define for_each_case(c, cases) \
-	for (__auto_type c = (cases); c < (cases) + ARRAY_SIZE(cases); c++)
-
 static const char *load_list(const char *list)
 {
 	put_file("list", list, strlen(list));
 	return load("drop from @list");
-}
-
-/* @count lines, each @format with its number split in three bytes. The caller frees them. */
-static char *repeat(const char *format, int count)
-{
-	size_t size;
-	char *all;
-	FILE *out = open_memstream(&all, &size);
-
-	for (int i = 0; i < count; i++)
-		fprintf(out, format, i & 255, i >> 8 & 255, i >> 16);
-	fclose(out);
-	return all;
 }
 
 TEST(first_match_wins)

@@ -1,69 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
-#include <json-c/json.h>
 
 #include "policy/blocklist.h"
+#include "policy/list.h"
+#include "policy/nft_syntax.h"
 
 #define SEPARATORS	" \t,;|\"'"
 #define MAX_HEADINGS	5
 
-struct list {
-	struct text text;
-	struct set *sets;
-	size_t *total;
-	size_t entries;
-	unsigned int headings;
-	struct excerpt heading;		/* the first */
-	unsigned int heading_line;
-	bool warned;
+struct headings {
+	unsigned int count;
+	struct excerpt first;
+	unsigned int first_line;
 };
-
-bool prefix_add(struct text *text, const struct prefix *prefix, struct set sets[2], size_t *total)
-{
-	if (++*total > POLICY_MAX_PREFIXES)
-		return text_error(text, "the policy has more than the limit of %d prefixes",
-				  POLICY_MAX_PREFIXES);
-	set_add(&sets[prefix->v6], prefix->span);
-	return true;
-}
-
-static bool add_entry(struct list *list, const struct prefix *prefix, const char *field)
-{
-	if (prefix->host_bits && !list->warned) {
-		text_warn(&list->text, "'%s' has bits set past its length; %s", field,
-			  "this and any like it stand for the whole prefix");
-		list->warned = true;
-	}
-	list->entries++;
-	return prefix_add(&list->text, prefix, list->sets, list->total);
-}
-
-static bool add_field(struct list *list, const char *field)
-{
-	struct prefix prefix;
-	const char *expected = prefix_parse(field, &prefix);
-
-	if (expected)
-		return text_expected(&list->text, expected, field);
-	return add_entry(list, &prefix, field);
-}
-
-/* Spamhaus publishes an object a line, and ends with one about the list itself. */
-static bool read_json(struct list *list, const char *line)
-{
-	json_object *object = json_tokener_parse(line);
-	const char *cidr = json_object_get_string(json_object_object_get(object, "cidr"));
-	const char *type = json_object_get_string(json_object_object_get(object, "type"));
-	bool ok = true;
-
-	if (cidr)
-		ok = add_field(list, cidr);
-	else if (!type || strcmp(type, "metadata"))
-		ok = text_expected(&list->text, "one JSON object with a \"cidr\" on each line",
-				   line);
-	json_object_put(object);
-	return ok;
-}
 
 /* A comment starts at '#', at "//", or at a ';' that does not separate columns. */
 static void cut_comment(char *line)
@@ -106,8 +55,10 @@ static bool is_address(const char *field, struct prefix *prefix)
 /* Digits with three dots, or hex digits with "::" or three colons: an address, if mistyped. */
 static bool resembles_address(const char *field)
 {
-	size_t len = strspn(field, "0123456789abcdefABCDEF.:"), dots = 0, colons = 0;
+	size_t len, dots = 0, colons = 0;
 
+	field += *field == '[' && strstr(field, "]:");
+	len = strspn(field, "0123456789abcdefABCDEF.:");
 	for (size_t i = 0; i < len; i++) {
 		dots += field[i] == '.';
 		colons += field[i] == ':';
@@ -116,7 +67,7 @@ static bool resembles_address(const char *field)
 }
 
 /* Titles and column names may stand above the first entry. */
-static bool skip_heading(struct list *list, const char *line)
+static bool skip_heading(struct list *list, struct headings *headings, const char *line)
 {
 	char *copy = must(strdup(line)), *rest;
 	char *field = strtok_r(copy, SEPARATORS, &rest);
@@ -125,11 +76,11 @@ static bool skip_heading(struct list *list, const char *line)
 	for (; heading && field; field = strtok_r(NULL, SEPARATORS "=", &rest))
 		heading = !resembles_address(field);
 	free(copy);
-	if (!heading || list->headings == MAX_HEADINGS)
+	if (!heading || headings->count == MAX_HEADINGS)
 		return false;
-	if (!list->headings++) {
-		list->heading = excerpt(line);
-		list->heading_line = list->text.line;
+	if (!headings->count++) {
+		headings->first = excerpt(line);
+		headings->first_line = list->text.line;
 	}
 	return true;
 }
@@ -189,7 +140,7 @@ static bool read_fields(struct list *list, char **fields, size_t count)
 
 	if (count > 1 && !strpbrk(fields[0], "/-") && is_address(fields[0], &first)) {
 		if (is_block(fields, count, &first))
-			return add_entry(list, &first, fields[0]);
+			return list_add(list, &first, fields[0]);
 		if (!check_columns(list, fields, count, first))
 			return false;
 	}
@@ -198,7 +149,7 @@ static bool read_fields(struct list *list, char **fields, size_t count)
 			return text_expected(&list->text, "the address in the first column",
 					     fields[0]);
 	for (size_t i = 0; i < count && (!i || resembles_address(fields[i])); i++)
-		if (!add_field(list, fields[i]))
+		if (!list_add_field(list, fields[i]))
 			return false;
 	return true;
 }
@@ -214,7 +165,7 @@ static bool read_ipset(struct list *list, char *line)
 	if (!entry || strstr(rest, "nomatch"))
 		return text_expected(&list->text, "'add NAME ADDRESS' without 'nomatch'",
 				     entry ? rest : NULL);
-	return add_field(list, entry);
+	return list_add_field(list, entry);
 }
 
 static void read_entries(struct list *list, char *line)
@@ -230,44 +181,73 @@ static void read_entries(struct list *list, char *line)
 	free(fields.at);
 }
 
-static void read_list_line(struct list *list, char *line)
+static void read_list_line(struct list *list, struct headings *headings, char *line)
 {
-	if (*line == '{') {
-		read_json(list, line);
-		return;
-	}
 	cut_comment(line);
 	if (!strncmp(line, "create ", strlen("create ")))
 		return;
 	if (!strncmp(line, "add ", strlen("add ")))
 		read_ipset(list, line);
-	else if (list->entries || !skip_heading(list, line))
+	else if (list->entries || !skip_heading(list, headings, line))
 		read_entries(list, line);
 }
 
-/* Words and no address are more likely a failed download than an empty list. */
-static void judge_headings(struct list *list)
+/* The formats that take up a whole file are known by their first line. */
+static void read_any_format(struct list *list, struct headings *headings)
 {
-	if (list->headings)
-		list->text.line = list->heading_line;
-	if (list->headings && !list->entries)
-		text_expected(&list->text, ADDRESS_EXPECTED, list->heading.text);
-	else if (list->headings)
-		text_warn(&list->text, "skipped the heading '%s'%s", list->heading.text,
-			  list->headings > 1 ? " and those below it" : "");
+	char *line;
+
+	while (!list->text.error) {
+		if (list_is_json(text_peek(&list->text))) {
+			list_read_json(list);
+			continue;
+		}
+		line = text_next(&list->text);
+		if (!line)
+			break;
+		if (!list->entries && nft_opens_table(line))
+			list_read_nft(list, line);
+		else if (!list->entries && list_is_delegated(line))
+			list_read_delegated(list, line);
+		else if (!list->entries && list_is_nginx(line))
+			list_read_nginx(list, line);
+		else
+			read_list_line(list, headings, line);
+	}
+}
+
+/* Words and no address are more likely a failed download than an empty list. */
+static void judge_headings(struct list *list, const struct headings *headings)
+{
+	list->text.line = headings->first_line;
+	if (headings->count && !list->entries)
+		text_expected(&list->text, ADDRESS_EXPECTED, headings->first.text);
+	else if (headings->count)
+		text_warn(&list->text, "skipped the heading '%s'%s", headings->first.text,
+			  headings->count > 1 ? " and those below it" : "");
 	else if (!list->entries)
 		complain("%s: warning: the list is empty", list->text.name);
 }
 
-char *blocklist_read(const char *path, struct set sets[2], size_t *total)
+char *blocklist_read(const char *name, struct set sets[2], size_t *total)
 {
 	struct list list = { .sets = sets, .total = total };
-	char *line;
+	char *path = must(strdup(name)), *error;
+	struct headings headings = {};
 
-	text_open(&list.text, path, BLOCKLIST_MAX_MIB);
-	while ((line = text_next(&list.text)))
-		read_list_line(&list, line);
+	choices_take(&list.choices, path);
+	/* To text_open() this is standard input, which may be the policy itself. */
+	if (text_open(&list.text, strcmp(path, "-") ? path : "./-", BLOCKLIST_MAX_MIB) &&
+	    choices_check(&list.choices, &list.text))
+		read_any_format(&list, &headings);
 	if (!list.text.error)
-		judge_headings(&list);
-	return text_close(&list.text);
+		choices_report(&list.choices, &list.text, list.entries);
+	if (!list.text.error)
+		judge_headings(&list, &headings);
+	error = text_close(&list.text);
+	set_free(&list.exceptions[false]);
+	set_free(&list.exceptions[true]);
+	choices_free(&list.choices);
+	free(path);
+	return error;
 }

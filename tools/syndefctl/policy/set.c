@@ -50,7 +50,7 @@ static size_t find_span(const struct set *set, struct number n)
 	return low;
 }
 
-static void add_except(struct set *set, struct span span, const struct set *unwanted)
+void set_add_except(struct set *set, struct span span, const struct set *unwanted)
 {
 	for (size_t i = find_span(unwanted, span.first); i < unwanted->spans.count; i++) {
 		const struct span *hole = &unwanted->spans.at[i];
@@ -73,7 +73,7 @@ void set_subtract(struct set *set, const struct set *unwanted)
 	if (!unwanted->spans.count)
 		return;
 	array_for_each(span, &set->spans)
-		add_except(&rest, *span, unwanted);
+		set_add_except(&rest, *span, unwanted);
 	set_free(set);
 	*set = rest;
 }

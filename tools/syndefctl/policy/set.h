@@ -52,6 +52,7 @@ static inline struct span set_hull(const struct set *set)
 }
 
 void set_add(struct set *set, struct span span);
+void set_add_except(struct set *set, struct span span, const struct set *unwanted);
 void set_finish(struct set *set);
 void set_subtract(struct set *set, const struct set *unwanted);
 bool set_has(const struct set *set, struct span span);

@@ -8,6 +8,7 @@
 #include "policy/text.h"
 
 #define REPLACEMENT	"\ufffd"
+#define BYTE_ORDER_MARK	"\ufeff"
 
 /* What word processors and web pages put in place of plain characters. */
 static const struct {
@@ -232,6 +233,34 @@ char *text_next(struct text *text)
 		return NULL;
 	replace_lookalikes(line);
 	return trim(line);
+}
+
+const char *text_peek(const struct text *text)
+{
+	const char *next = text->bytes.at + text->next;
+
+	if (!strncmp(next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+		next += strlen(BYTE_ORDER_MARK);
+	return next + strspn(next, TEXT_SPACE);
+}
+
+unsigned int text_count_lines(const char *start, size_t len)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < len; i++)
+		count += start[i] == '\n' || (start[i] == '\r' && start[i + 1] != '\n');
+	return count;
+}
+
+void text_skip_to(struct text *text, const char *end)
+{
+	const char *next = text->bytes.at + text->next;
+
+	text->line += text_count_lines(next, end - next);
+	text->next += end - next;
+	if (text->cut_short && text->next == text->bytes.count)
+		too_large(text);
 }
 
 /* The spaces in "80, 443" and "1 - 9" do not end a word. */

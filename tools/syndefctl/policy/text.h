@@ -28,6 +28,16 @@ bool text_open(struct text *text, const char *path, size_t max_mib);
 /* The next line, trimmed, which the caller may change. NULL at the end or after an error. */
 char *text_next(struct text *text);
 
+/*
+ * For formats that have no lines: all that is unread, from the first mark of the
+ * next line and exactly as it was saved; and a step to @end, which is within that.
+ */
+const char *text_peek(const struct text *text);
+void text_skip_to(struct text *text, const char *end);
+
+/* How many lines end in the @len bytes from @start. */
+unsigned int text_count_lines(const char *start, size_t len);
+
 /* Returns NULL, or the error as "name:line: message" for the caller to free. */
 char *text_close(struct text *text);
 

@@ -3,6 +3,7 @@
 #include <search.h>
 
 #include "policy/blocklist.h"
+#include "policy/list.h"
 #include "policy/values.h"
 
 #define PORTS_EXPECTED "a port or a range from 0 to 65535, such as 80,8000-8099"
@@ -89,7 +90,8 @@ static bool add_addresses(struct policy *policy, struct text *text, const char *
 		text_warn(text,
 			  "'%s' has bits set past its length, and stands for the whole prefix",
 			  item);
-	return prefix_add(text, &prefix, sets, &policy->prefixes);
+	set_add(&sets[prefix.v6], prefix.span);
+	return prefix_count(text, &policy->prefixes);
 }
 
 static bool add_numbers(struct text *text, enum field field, char *item, struct set *set)
@@ -116,9 +118,13 @@ static bool add_numbers(struct text *text, enum field field, char *item, struct 
 static void parse_list(struct policy *policy, struct text *text, enum field field,
 		       const char *list, struct set sets[2])
 {
-	char *copy = must(strdup(list)), *rest = copy, *item;
+	char *copy = must(strdup(list)), *rest = copy;
 
-	while (!text->error && (item = strsep(&rest, ","))) {
+	while (!text->error && rest) {
+		char *item = rest, *end = item + choice_item_length(item);
+
+		rest = *end ? end + 1 : NULL;
+		*end = '\0';
 		item = trim(item);
 		if (!*item)
 			text_expected(text, domains[field].expected, list);
