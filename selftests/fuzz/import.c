@@ -4,7 +4,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct import_options options = { "filter", "INPUT", "drop" };
+	const struct import_options options = { .action = "drop" };
 	unsigned int inexact;
 	char *text, *error;
 	size_t len;

@@ -2,8 +2,8 @@
 #include "policy_support.h"
 #include "kselftest_harness.h"
 
-static struct import_options chosen = { "filter", "INPUT", "drop" };
-static char output[4096];
+static struct import_options chosen = { .action = "drop" };
+static char output[1 << 20];
 static unsigned int inexact;
 
 /* The rules that were written, without comments; or the error. */
@@ -13,6 +13,7 @@ static const char *convert(const char *input)
 	FILE *out = fmemopen(output, sizeof(output), "w");
 	char *error, *rest = output, *line;
 
+	warnings[0] = '\0';
 	put_file("in", input, strlen(input));
 	error = policy_import("in", &chosen, out, &inexact);
 	fclose(out);
@@ -112,6 +113,206 @@ TEST(what_iptables_may_accept_is_never_dropped)
 	EXPECT_EQ(-1, first_match(syn_from("2001:db8::1")));
 }
 
+TEST(empty_chains_change_nothing)
+{
+	EXPECT_STREQ("drop ipv4 proto tcp port 23\n",
+		     convert("*filter\n:INPUT ACCEPT [0:0]\n:before - [0:0]\n-A INPUT -j before\n"
+			     "-A INPUT -p tcp -m tcp --dport 23 -j DROP\nCOMMIT\n"));
+	EXPECT_EQ(0, inexact);
+}
+
+TEST(the_family_of_a_plain_listing)
+{
+	static const char ssh[] = "-P INPUT DROP\n-A INPUT -p tcp -m tcp --dport 22 -j ACCEPT\n";
+	char *telling = xasprintf("%s-A INPUT -s fe80::/10 -j ACCEPT\n", ssh);
+
+	EXPECT_STREQ("protect ipv4 proto tcp port 22\ndrop ipv4\n", convert(ssh));
+	EXPECT_HAS(warnings, "give --family ipv6");
+	EXPECT_STREQ("protect ipv6 proto tcp port 22\nprotect ipv6 proto any from fe80::/10\n"
+		     "drop ipv6\n", convert(telling));
+	chosen.families = FAMILY(true);
+	EXPECT_STREQ("protect ipv6 proto tcp port 22\ndrop ipv6\n", convert(ssh));
+	EXPECT_EQ(NULL, strstr(warnings, "--family"));
+	chosen.families = FAMILY(false);
+	EXPECT_HAS(convert(telling), "in:3: 'fe80::/10' is of IPv6, but --family says otherwise");
+	free(telling);
+}
+
+/* The action for a SYN that comes by eth0, under the policy that is loaded. */
+static int action_for(const char *from, const char *to, u16 port)
+{
+	int rule = first_match(syn(from, to, port));
+
+	return rule < 0 ? SYNDEF_ACTION_PROTECT : the_image.tree.rules[rule].action;
+}
+
+TEST(translated_and_forwarded_packets_are_kept)
+{
+	static const char input[] =
+		"*nat\n-A PREROUTING -p tcp --dport 8080 -j DNAT --to-destination 172.17.0.2:80\n"
+		"COMMIT\n*filter\n:INPUT DROP [0:0]\n:FORWARD DROP [0:0]\n"
+		"-A FORWARD -o eth1 -j ACCEPT\nCOMMIT\n";
+	char local[] = "10.0.0.2";
+
+	chosen.families = FAMILY(false);
+	convert(input);
+	EXPECT_HAS(warnings, "in:7: warning: line 7 keeps the policy from dropping what line 5");
+	EXPECT_HAS(warnings, "give --local");
+	ASSERT_STREQ("", load(convert(input)));
+	EXPECT_EQ(SYNDEF_ACTION_PROTECT, action_for("10.0.0.1", "10.0.1.9", 25));
+
+	chosen.local = local;
+	ASSERT_STREQ("", load(convert(input)));
+	EXPECT_EQ(SYNDEF_ACTION_PROTECT, action_for("10.0.0.1", "10.0.1.9", 25));
+	EXPECT_EQ(SYNDEF_ACTION_PROTECT, action_for("10.0.0.1", local, 8080));
+	EXPECT_EQ(SYNDEF_ACTION_DROP, action_for("10.0.0.1", local, 25));
+
+	ASSERT_STREQ("protect ipv4 proto any to 10.0.0.2\n",
+		     convert("-P INPUT DROP\n-A INPUT -m conntrack --ctstate DNAT -j ACCEPT\n"));
+	EXPECT_HAS(warnings, "import the output of iptables-save");
+}
+
+TEST(rejections)
+{
+	static const char input[] = "-A INPUT -p tcp --dport 25 -j REJECT\n";
+
+	EXPECT_STREQ("drop ipv4 port 25\n", convert(input));
+	EXPECT_EQ(1, inexact);
+	chosen.keep_rejects = true;
+	EXPECT_STREQ("", convert(input));
+}
+
+TEST(nftables)
+{
+	static const char input[] =
+		"table inet host {\n"
+		"\tset banned {\n\t\ttype ipv4_addr\n\t\telements = { 10.9.0.1,\n10.9.0.2 }\n\t}\n"
+		"\tchain input {\n\t\ttype filter hook input priority filter; policy drop;\n"
+		"\t\tip saddr @banned drop\n"
+		"\t\tiifname vmap { \"eth0\" : jump outside, \"eth1\" : accept }\n\t}\n"
+		"\tchain outside {\n\t\tip6 saddr 2001:db8::/32 return\n"
+		"\t\ttcp dport { 22, 80-81 } counter packets 1 bytes 60 accept comment \"drop\"\n"
+		"\t}\n}\n";
+	char *two = xasprintf("%s%s", input, input);
+
+	EXPECT_STREQ("protect proto tcp dev eth0 not from 2001:db8::/32 port 22,80-81\n"
+		     "protect proto any dev eth1\ndrop\n", convert(input));
+	EXPECT_HAS(warnings, "in:9: left out (no equivalent of ip saddr)");
+	EXPECT_HAS(convert(two), "choose one with --table and --chain");
+	free(two);
+}
+
+/* Random chains, of which each calls only later ones, and a naive way to run them. */
+enum { MODEL_CHAINS = 4, MODEL_RULES = 4, MODEL_VALUES = 4 };
+enum { ASKS_SOURCE, ASKS_PORT, ASKS_LINK, ASKS_MARK, ASKS };
+enum outcome { GOES_ON, ACCEPTED, DROPPED };
+
+static struct model_rule {
+	bool asks[ASKS], inverted[ASKS];
+	int value[ASKS];
+	enum verdict verdict;
+	int target;
+} model[MODEL_CHAINS][MODEL_RULES];
+
+static void invent_rule(FILE *out, int chain, struct model_rule *rule, bool with_marks)
+{
+	static const char * const formats[ASKS] = {
+		" %s-s 10.0.%d.0/24", " -p tcp %s--dport 8%d", " %s-i eth%d", " -m mark %s--mark %d",
+	};
+	static const char * const targets[] = {
+		[VERDICT_NONE] = "LOG", [VERDICT_ACCEPT] = "ACCEPT", [VERDICT_DROP] = "DROP",
+		[VERDICT_REJECT] = "REJECT", [VERDICT_RETURN] = "RETURN",
+	};
+
+	fprintf(out, chain ? "-A c%d" : "-A INPUT", chain);
+	for (int i = 0; i < ASKS; i++) {
+		rule->asks[i] = !(rand() % 3) && (i != ASKS_MARK || with_marks);
+		rule->inverted[i] = !(rand() % 3);
+		rule->value[i] = rand() % (MODEL_VALUES - 1);
+		if (rule->asks[i])
+			fprintf(out, formats[i], rule->inverted[i] ? "! " : "", rule->value[i]);
+	}
+	rule->verdict = rand() % (chain + 1 < MODEL_CHAINS ? VERDICT_OTHER : VERDICT_JUMP);
+	if (!chain && rand() % 2)
+		rule->verdict = VERDICT_JUMP;
+	if (rule->verdict < VERDICT_JUMP) {
+		fprintf(out, " -j %s\n", targets[rule->verdict]);
+		return;
+	}
+	rule->target = chain + 1 + rand() % (MODEL_CHAINS - chain - 1);
+	fprintf(out, " -%c c%d\n", rule->verdict == VERDICT_JUMP ? 'j' : 'g', rule->target);
+}
+
+static enum outcome run_model(int chain, const int packet[ASKS])
+{
+	for_each_case(rule, model[chain]) {
+		enum outcome outcome = GOES_ON;
+		bool matches = rule->verdict != VERDICT_NONE;
+
+		for (int i = 0; i < ASKS; i++)
+			matches &= !rule->asks[i] || (packet[i] == rule->value[i]) != rule->inverted[i];
+		if (!matches)
+			continue;
+		if (rule->verdict >= VERDICT_JUMP)
+			outcome = run_model(rule->target, packet);
+		else if (rule->verdict != VERDICT_RETURN)
+			outcome = rule->verdict == VERDICT_ACCEPT ? ACCEPTED : DROPPED;
+		if (outcome || rule->verdict != VERDICT_JUMP)
+			return outcome;
+	}
+	return GOES_ON;
+}
+
+static bool policy_drops(const int packet[ASKS])
+{
+	struct words link = words("eth%d", packet[ASKS_LINK]);
+	struct specimen s = syn(words("10.0.%d.1", packet[ASKS_SOURCE]).text, "10.1.0.1",
+				80 + packet[ASKS_PORT]);
+	int rule;
+
+	s.dev = link.text;
+	rule = first_match(s);
+	return rule >= 0 && the_image.tree.rules[rule].action == SYNDEF_ACTION_DROP;
+}
+
+/* With marks, which a policy cannot see, it may drop less than the chains but never more. */
+TEST(jumps_and_returns_agree_with_a_naive_walk)
+{
+	for (int seed = 0; seed < 1500; seed++) {
+		bool with_marks = seed % 2, by_default = seed % 4 / 2;
+		char text[4096];
+		FILE *out = fmemopen(text, sizeof(text), "w");
+
+		srand(seed);
+		fprintf(out, "-P INPUT %s\n", by_default ? "DROP" : "ACCEPT");
+		for (int chain = 0; chain < MODEL_CHAINS; chain++)
+			for_each_case(rule, model[chain])
+				invent_rule(out, chain, rule, with_marks);
+		fclose(out);
+		ASSERT_STREQ("", load(convert(text))) TH_LOG("%s", text);
+		for (int n = 0; n < 1 << 2 * ASKS; n++) {
+			const int packet[ASKS] = { n & 3, n >> 2 & 3, n >> 4 & 3, n >> 6 };
+			enum outcome outcome = run_model(0, packet);
+			bool refused = outcome ? outcome == DROPPED : by_default;
+
+			if (refused && with_marks)
+				continue;
+			ASSERT_EQ(refused, policy_drops(packet))
+				TH_LOG("packet %#x\n%s\n%s", n, text, output);
+		}
+	}
+}
+
+TEST(too_many_ways_are_refused)
+{
+	char text[8192] = "-A INPUT -j c0\n";
+
+	for (int i = 0; i < 2 * 60; i++)
+		sprintf(strchr(text, '\0'), "-A c%d -j c%d\n", i / 2, i / 2 + 1);
+	strcat(text, "-N c60\n");
+	EXPECT_HAS(convert(text), "too many ways through the chains");
+}
+
 TEST(a_bad_value_stays_bad)
 {
 	EXPECT_STREQ("", convert("-A INPUT -p tcp --dports 1,9:8 -j DROP\n"
@@ -122,7 +323,14 @@ TEST(a_bad_value_stays_bad)
 TEST(wrong_input)
 {
 	EXPECT_HAS(convert("# nothing\n"), "no rules");
-	EXPECT_HAS(convert("table inet filter {\n"), "in:1: expected a line of iptables-save");
+	EXPECT_HAS(convert("Chain INPUT (policy ACCEPT)\n"), "in:1: expected a line of iptables");
+	EXPECT_HAS(convert("table inet filter {\n"), "in:1: the file ends before its closing");
+	EXPECT_HAS(convert("{\"nftables\": []}\n"), "in:1: expected the plain output of 'nft");
+	EXPECT_HAS(convert("# Generated by iptables-save\n*filter\n:INPUT DROP [0:0]\n"),
+		   "the table on line 2 has no COMMIT");
+	EXPECT_HAS(convert("-A INPUT -j a\n-A a -j b\n-A b -j a\n"), "in:3: the chain a leads back");
+	EXPECT_HAS(convert("-A INPUT -s ::1 -j DROP\n-A INPUT -s 10.0.0.1 -j DROP\n"),
+		   "in:2: '10.0.0.1' is of IPv4");
 	EXPECT_HAS(convert("*nat\n:INPUT ACCEPT\n"), "no chain INPUT in table filter");
 	EXPECT_HAS(convert("@10.0.0.0/8 0.0.0.0/0 0 : 1\n"), "in:1: expected a rule like");
 	EXPECT_HAS(convert("@10.0.0.0/8 @list 0 : 1 0 : 1 0x06/0xFF\n"), "found '@list'");

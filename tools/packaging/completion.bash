@@ -6,7 +6,7 @@ _syndefctl_words() {
 	local program=$1 command=$2 position=$3 current=$4
 
 	if [[ $current == -* ]]; then
-		"$program" help ${command:+"$command"} | grep -oE -e '--[a-z]+'
+		"$program" help ${command:+"$command"} | grep -oE -e '--[a-z-]+'
 	elif [[ ! $command || $command == help ]]; then
 		"$program" help | sed -nE 's/^  ([a-z]+).*/\1/p'
 	elif [[ $position == 2 && $command == explain ]]; then
@@ -25,7 +25,8 @@ _syndefctl() {
 	case $previous in
 	--exec) mapfile -t COMPREPLY < <(compgen -c -- "$current") ;;
 	--dev) mapfile -t COMPREPLY < <(compgen -W "$(ls /sys/class/net)" -- "$current") ;;
-	--output | --from | --ttl | --interval) COMPREPLY=() ;;
+	--family) mapfile -t COMPREPLY < <(compgen -W "ipv4 ipv6" -- "$current") ;;
+	--output | --from | --ttl | --interval | --local) COMPREPLY=() ;;
 	*)
 		word=$(_syndefctl_words "$program" "${before[0]-}" $((${#before[@]} + 1)) \
 			"$current" 2>/dev/null | sort -u)

@@ -78,3 +78,10 @@ struct address *parse_addresses(char **texts)
 		addresses[i] = parse_address(texts[i]);
 	return addresses;
 }
+
+const char *file_argument(const char *command, int count, char **arguments)
+{
+	if (count != 1 || (arguments[0][0] == '-' && arguments[0][1]))
+		fail_usage("'policy %s' takes one file, or - for standard input", command);
+	return arguments[0];
+}

@@ -22,6 +22,9 @@ struct subcommand {
 /* Run the one that argv[1] names, or else the first. */
 int run_subcommand(int argc, char **argv, const struct subcommand *table);
 
+/* The one argument of a "policy" command, which is a path or "-". */
+const char *file_argument(const char *command, int count, char **arguments);
+
 uint32_t parse_number(const char *what, const char *text, uint32_t min, uint32_t max);
 struct address parse_address(const char *text);
 

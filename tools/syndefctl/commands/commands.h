@@ -10,6 +10,7 @@ int cmd_gateway(int argc, char **argv);
 int cmd_known(int argc, char **argv);
 int cmd_metrics(int argc, char **argv);
 int cmd_policy(int argc, char **argv);
+int cmd_policy_import(int argc, char **argv);
 int cmd_secrets(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 int cmd_suggest(int argc, char **argv);

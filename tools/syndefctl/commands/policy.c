@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <getopt.h>
-
 #include "base/names.h"
 #include "client/policy.h"
+#include "commands/args.h"
 #include "commands/commands.h"
 #include "output/json.h"
 #include "policy/compile.h"
-#include "policy/import.h"
+#include "policy/parse.h"
 
 #define MAX_UNUSED_WARNINGS	20
 #define SLOW_WORK		2048	/* steps that cost more than answering the SYN */
@@ -20,13 +19,6 @@ static void no_arguments(int argc, char **argv)
 {
 	if (argc > 1)
 		fail_usage("'policy %s' takes no arguments, but got '%s'", argv[0], argv[1]);
-}
-
-static const char *file_argument(const char *command, int count, char **arguments)
-{
-	if (count != 1 || (arguments[0][0] == '-' && arguments[0][1]))
-		fail_usage("'policy %s' takes one file, or - for standard input", command);
-	return arguments[0];
 }
 
 static void warn_unused(const struct policy *policy, const struct rule *rule)
@@ -183,60 +175,6 @@ static int run_flush(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-static const char *action_argument(const char *word)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(action_names); i++)
-		if (!strcmp(word, action_names[i]))
-			return word;
-	fail_usage("--action takes an action such as drop or pass, not '%s'", word);
-}
-
-static const char *import_arguments(int argc, char **argv, struct import_options *options)
-{
-	static const struct option known[] = {
-		{ "table", required_argument, NULL, 't' },
-		{ "chain", required_argument, NULL, 'c' },
-		{ "action", required_argument, NULL, 'a' },
-		{}
-	};
-	int option;
-
-	while ((option = getopt_long(argc, argv, ":", known, NULL)) != -1) {
-		if (option == 't')
-			options->table = optarg;
-		else if (option == 'c')
-			options->chain = optarg;
-		else if (option == 'a')
-			options->action = action_argument(optarg);
-		else
-			fail_usage("expected --table, --chain or --action and a value, found '%s'",
-				   argv[optind - 1]);
-	}
-	return file_argument(argv[0], argc - optind, argv + optind);
-}
-
-/* Nothing is printed unless the whole file can be read. */
-static int run_import(int argc, char **argv)
-{
-	struct import_options options = { .table = "filter", .chain = "INPUT", .action = "drop" };
-	const char *path = import_arguments(argc, argv, &options);
-	unsigned int inexact;
-	char *policy, *error;
-	size_t size;
-	FILE *out = must(open_memstream(&policy, &size));
-
-	error = policy_import(path, &options, out, &inexact);
-	if (error)
-		fail("%s", error);
-	if (fclose(out))
-		must(NULL);
-	fputs(policy, stdout);
-	free(policy);
-	if (inexact)
-		complain("%u rule%s could not be expressed exactly", inexact, plural(inexact));
-	return inexact ? EXIT_PROBLEMS : EXIT_SUCCESS;
-}
-
 int cmd_policy(int argc, char **argv)
 {
 	static const struct {
@@ -248,7 +186,7 @@ int cmd_policy(int argc, char **argv)
 		{ "check", run_check, true },
 		{ "show", run_show, true },
 		{ "flush", run_flush, false },
-		{ "import", run_import, false },
+		{ "import", cmd_policy_import, true },
 	};
 
 	if (argc == 1)

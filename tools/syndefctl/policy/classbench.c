@@ -100,7 +100,7 @@ static const char *write_protocol(FILE *out, struct masked protocol, struct mask
 	else
 		fprintf(out, " proto %u", protocol.value);
 	if (tcp)
-		import_flags(out, flags.value >> 8, flags.mask >> 8);
+		write_flags(out, flags.value >> 8, flags.mask >> 8);
 	else if (flags.mask)
 		fprintf(out, " filter \"icmp[0] & %#x = %u\"", flags.mask >> 8, flags.value >> 8);
 	return NULL;
@@ -124,6 +124,8 @@ static void import_row(struct import *import, const struct filter_row *row, cons
 		error = import_rule(import, rule);
 	if (why || error)
 		import_remark(import, line, "left out", why ?: error);
+	else
+		fprintf(import->out, "%s\n", rule);
 	free(error);
 	free(rule);
 }

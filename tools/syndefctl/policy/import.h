@@ -3,18 +3,30 @@
 #ifndef SYNDEFCTL_POLICY_IMPORT_H
 #define SYNDEFCTL_POLICY_IMPORT_H
 
+#include "policy/firewall.h"
 #include "policy/parse.h"
 
+/* A rule that the policy does not express exactly. */
+struct remark {
+	unsigned int line;
+	const char *rule, *fate, *reason;
+};
+
 struct import_options {
-	const char *table, *chain;	/* to take from iptables */
+	const char *table, *chain;	/* of a firewall; NULL for those that filter input */
 	const char *action;		/* for ClassBench, whose rules have none */
+	unsigned int families;		/* 0 to go by the file */
+	char *local;			/* the host's own addresses as a valid list, or NULL */
+	bool keep_rejects;
+	void (*on_remark)(const struct remark *remark, void *context);	/* may be NULL */
+	void *context;
 };
 
 struct import {
 	const struct import_options *options;
 	struct text text;
 	FILE *out;
-	struct policy policy;		/* what was written, to be sure that it loads */
+	struct policy policy;		/* what is to be written, to be sure that it loads */
 	unsigned int inexact;		/* rules left out or widened */
 };
 
@@ -25,17 +37,18 @@ struct import {
 char *policy_import(const char *path, const struct import_options *options, FILE *out,
 		    unsigned int *inexact);
 
-/* Write @rule if it is valid. If not, return why, for the caller to free. */
+/* Add @rule to the policy if it is valid. If not, return why, for the caller to free. */
 char *import_rule(struct import *import, const char *rule);
 
 /* Name the rule on @line as inexact, on standard error and in the policy. */
 void import_remark(struct import *import, const char *line, const char *fate, const char *why);
 
-/* Print " flags ..." unless @mask is 0. */
-void import_flags(FILE *out, u8 flags, u8 mask);
+/* The same for a doubt that no rule can settle. @line may be 0. */
+void import_warn(struct import *import, unsigned int line, const char *doubt, const char *advice);
 
-/* Each reads the file on from its first rule, @line. */
+/* Read the file on from its first rule, @line. */
 void import_classbench(struct import *import, char *line);
-void import_iptables(struct import *import, char *line, bool v6);
+
+void import_firewall(struct import *import, struct firewall *firewall, bool is_nft);
 
 #endif /* SYNDEFCTL_POLICY_IMPORT_H */

@@ -1,108 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * One chain of what iptables-save or "iptables -S" prints. ACCEPT becomes
- * "protect", since an open port still wants its defence.
- *
- * The policy must not drop what the chain accepts. So a rule that cannot be
- * expressed is left out only if it drops or lets the packet go on. Any other is
- * widened: its known matches stay, and shield those packets from later rules.
- */
+/* Reads what iptables-save or "iptables -S" prints, for either family. */
 #include <ctype.h>
 
-#include "policy/import.h"
+#include "base/words.h"
+#include "policy/firewall.h"
+#include "policy/parse.h"
 
 #define LINE_EXPECTED	"a line of iptables-save, such as '*filter' or '-A INPUT ...'"
-#define PLAIN_VALUE	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.:/,-_+"
 
-struct chain {
-	struct import *import;
-	bool v6;
-	bool in_table;
-	bool found;
-	unsigned int drop_line;		/* where its default was set to DROP, or 0 */
+struct dump {
+	struct firewall *firewall;
+	struct text *text;
+	unsigned int given;		/* the family that the caller named, or 0 */
+	unsigned int family;		/* that of the tables in hand, or 0 while it is not known */
+	size_t first_chain;		/* of those tables */
+	bool saved;			/* iptables-save wrote them, so each ends with COMMIT. */
+	struct excerpt table;
+	unsigned int table_id;
+	unsigned int open_line;		/* where a table starts that has had no COMMIT, or 0 */
 };
 
-/* One rule in translation. */
-struct translation {
-	struct chain *chain;
+/* One line that is being read. */
+struct dump_line {
+	struct dump *dump;
 	DECLARE_ARRAY(words, char *);
 	size_t next;
 	bool invert;
-	FILE *matches;
-	const char *protocol;
-	bool invert_protocol;
-	const char *target;
-	const char *obstacle;		/* the first word that cannot be expressed */
-	bool not_new;			/* it asks for a state that no first SYN has */
+	struct firewall_rule *rule;
 };
 
-/* Whether @word is in the space-separated @list. */
-static bool among(const char *word, const char *list)
+static char *take_word(struct dump_line *c)
 {
-	size_t len = strlen(word);
-
-	for (; *list; list += strcspn(list, " "), list += strspn(list, " "))
-		if (len == strcspn(list, " ") && !strncmp(list, word, len))
-			return true;
-	return false;
+	return c->next < c->words.count ? c->words.at[c->next++] : NULL;
 }
 
-static char *take_word(struct translation *t)
+static void learn_family(struct dump *dump, unsigned int family, const char *evidence)
 {
-	return t->next < t->words.count ? t->words.at[t->next++] : NULL;
+	if (dump->family && dump->family != family)
+		text_error(dump->text, "'%s' is of %s, but %s", excerpt(evidence).text,
+			   family == FAMILY(true) ? "IPv6" : "IPv4",
+			   dump->given ? "--family says otherwise" :
+					 "the lines above are not; import each family by itself");
+	dump->family = family;
 }
 
-static bool write_match(struct translation *t, const char *keyword, const char *value)
+static bool take_addresses(struct dump_line *c, unsigned int kind, char *value)
 {
-	fprintf(t->matches, " %s%s %s", t->invert ? "not " : "", keyword, value);
+	if (!rule_add_match(c->rule, kind, c->invert, value))
+		return false;
+	learn_family(c->dump, FAMILY(!!strchr(value, ':')), value);
 	return true;
 }
 
-static bool take_addresses(struct translation *t, const char *keyword, char *value)
-{
-	t->chain->v6 |= !!strchr(value, ':');
-	return write_match(t, keyword, value);
-}
-
-static bool take_device(struct translation *t, const char *keyword, char *value)
+static bool take_device(struct dump_line *c, unsigned int kind, char *value)
 {
 	char *last = strchr(value, '\0') - 1;
 
+	if (strchr(value, '*'))
+		return false;
 	if (*last == '+')
 		*last = '*';
-	return write_match(t, keyword, value);
+	return rule_add_match(c->rule, kind, c->invert, value);
 }
 
 /* "1:9" is a range, and either end may be missing. */
-static bool take_ranges(struct translation *t, const char *keyword, char *value)
+static bool take_ranges(struct dump_line *c, unsigned int kind, char *value)
 {
-	if (value[strspn(value, "0123456789:,")])
-		return false;
-	write_match(t, keyword, "");
-	for (const char *c = value; *c; c++) {
-		if (*c == ':')
-			fprintf(t->matches, "%s-%s", c > value && isdigit(c[-1]) ? "" : "0",
-				isdigit(c[1]) ? "" : "65535");
+	char *list = xcalloc(strlen(value) + 1, sizeof("0-65535")), *out = list;
+	bool ok;
+
+	for (const char *in = value; *in; in++) {
+		if (*in == ':')
+			out += sprintf(out, "%s-%s", in > value && isdigit((u8)in[-1]) ? "" : "0",
+				       isdigit((u8)in[1]) ? "" : "65535");
 		else
-			fputc(*c, t->matches);
+			*out++ = *in;
 	}
-	return true;
+	ok = !value[strspn(value, "0123456789:,")] && rule_add_match(c->rule, kind, c->invert, list);
+	free(list);
+	return ok;
 }
 
-static bool take_below(struct translation *t, const char *keyword, char *value)
+static bool take_below(struct dump_line *c, unsigned int kind, char *value)
 {
 	u32 ttl;
 
-	return parse_decimal(value, U8_MAX, &ttl) && ttl && write_match(t, keyword, "") &&
-	       fprintf(t->matches, "0-%u", ttl - 1);
+	return parse_decimal(value, U8_MAX, &ttl) && ttl &&
+	       rule_add_match(c->rule, kind, c->invert, words("0-%u", ttl - 1).text);
 }
 
-static bool take_above(struct translation *t, const char *keyword, char *value)
+static bool take_above(struct dump_line *c, unsigned int kind, char *value)
 {
 	u32 ttl;
 
-	return parse_decimal(value, U8_MAX - 1, &ttl) && write_match(t, keyword, "") &&
-	       fprintf(t->matches, "%u-255", ttl + 1);
+	return parse_decimal(value, U8_MAX - 1, &ttl) &&
+	       rule_add_match(c->rule, kind, c->invert, words("%u-255", ttl + 1).text);
 }
 
 static bool parse_flag_list(char *list, u8 *flags)
@@ -124,79 +116,108 @@ static bool parse_flag_list(char *list, u8 *flags)
 	return true;
 }
 
-static bool take_flags(struct translation *t, const char *keyword, char *value)
+static bool take_flags(struct dump_line *c, unsigned int kind, char *value)
 {
-	char *set = take_word(t);
+	char *set = take_word(c);
 	u8 mask, flags;
 
-	if (t->invert || !set || !parse_flag_list(value, &mask) || !parse_flag_list(set, &flags) ||
+	if (c->invert || !set || !parse_flag_list(value, &mask) || !parse_flag_list(set, &flags) ||
 	    flags & ~mask)
 		return false;
-	import_flags(t->matches, flags, mask);
+	selector_add_flags(&c->rule->selector, flags, mask);
 	return true;
 }
 
-static bool take_protocol(struct translation *t, const char *keyword, char *value)
+static bool take_protocol(struct dump_line *c, unsigned int kind, char *value)
 {
-	t->protocol = among(value, "all 0") ? "any" : among(value, "ipv6-icmp") ? "icmpv6" : value;
-	t->invert_protocol = t->invert;
-	return true;
+	if (among(value, "all 0"))
+		return !c->invert;
+	return rule_add_match(c->rule, kind, c->invert,
+			      among(value, "ipv6-icmp") ? "icmpv6" : value);
 }
 
-static bool take_module(struct translation *t, const char *keyword, char *value)
+static bool take_module(struct dump_line *c, unsigned int kind, char *value)
 {
+	if (among(value, "icmp icmp6 hl rt"))
+		learn_family(c->dump, FAMILY(!among(value, "icmp")), value);
 	if (!among(value,
 		   "tcp udp icmp icmp6 multiport iprange ttl hl length comment conntrack state"))
-		t->obstacle = t->obstacle ?: value;
+		rule_add_obstacle(c->rule, value);
 	return true;
 }
 
-static bool take_state(struct translation *t, const char *keyword, char *value)
+static bool take_state(struct dump_line *c, unsigned int kind, char *value)
 {
-	t->not_new |= !t->invert &&
-		      among(value, "ESTABLISHED RELATED,ESTABLISHED ESTABLISHED,RELATED");
+	rule_add_states(c->rule, c->invert ? "NEW" : value);
 	return false;
 }
 
-/* What follows the target is its own options. */
-static bool take_target(struct translation *t, const char *keyword, char *value)
+static bool take_rejection(struct dump_line *c, unsigned int kind, char *value)
 {
-	t->target = value;
-	if (!among(value, "ACCEPT DROP"))
-		t->next = t->words.count;
+	if (!strncmp(value, "icmp", strlen("icmp")))
+		learn_family(c->dump, FAMILY(value[strlen("icmp")] == '6'), value);
+	return true;
+}
+
+/* Whether a name that is no target is that of a chain shows only once the file is read. */
+static enum verdict verdict_of_target(const char *target)
+{
+	if (among(target, "LOG NFLOG ULOG AUDIT TRACE MARK CONNMARK SET TCPMSS TOS DSCP") ||
+	    among(target, "TTL HL CLASSIFY CHECKSUM CT NOTRACK TEE"))
+		return VERDICT_NONE;
+	if (among(target, "ACCEPT"))
+		return VERDICT_ACCEPT;
+	if (among(target, "DROP"))
+		return VERDICT_DROP;
+	if (among(target, "REJECT"))
+		return VERDICT_REJECT;
+	return among(target, "RETURN") ? VERDICT_RETURN : VERDICT_JUMP;
+}
+
+static bool take_target(struct dump_line *c, unsigned int verdict, char *value)
+{
+	struct firewall_rule *rule = c->rule;
+
+	if (rule->target)
+		return false;
+	rule->target = must(strdup(value));
+	rule->verdict = verdict ?: verdict_of_target(value);
+	c->dump->firewall->translates_sources |= among(value, "SNAT MASQUERADE");
 	return true;
 }
 
 static const struct translator {
 	const char *options;
-	const char *keyword;
-	bool (*take)(struct translation *t, const char *keyword, char *value);
+	unsigned int kind;
+	bool (*take)(struct dump_line *c, unsigned int kind, char *value);
 } translators[] = {
-	{ "-s --source --src-range", "from", take_addresses },
-	{ "-d --destination --dst-range", "to", take_addresses },
-	{ "-i --in-interface", "dev", take_device },
-	{ "--sport --sports --source-port --source-ports", "sport", take_ranges },
-	{ "--dport --dports --destination-port --destination-ports", "port", take_ranges },
-	{ "--length", "length", take_ranges },
-	{ "--ttl-eq --hl-eq", "ttl", take_ranges },
-	{ "--ttl-lt --hl-lt", "ttl", take_below },
-	{ "--ttl-gt --hl-gt", "ttl", take_above },
-	{ "--tcp-flags", NULL, take_flags },
-	{ "-p --protocol", NULL, take_protocol },
-	{ "-m --match", NULL, take_module },
-	{ "--state --ctstate", NULL, take_state },
-	{ "-j --jump -g --goto", NULL, take_target },
+	{ "-s --source --src-range", FIELD_SRC, take_addresses },
+	{ "-d --destination --dst-range", FIELD_DST, take_addresses },
+	{ "-i --in-interface", TERM_DEVICE, take_device },
+	{ "--sport --sports --source-port --source-ports", FIELD_SPORT, take_ranges },
+	{ "--dport --dports --destination-port --destination-ports", FIELD_DPORT, take_ranges },
+	{ "--length", FIELD_LENGTH, take_ranges },
+	{ "--ttl-eq --hl-eq", FIELD_TTL, take_ranges },
+	{ "--ttl-lt --hl-lt", FIELD_TTL, take_below },
+	{ "--ttl-gt --hl-gt", FIELD_TTL, take_above },
+	{ "--tcp-flags", TERM_FLAGS, take_flags },
+	{ "-p --protocol", FIELD_PROTO, take_protocol },
+	{ "-m --match", 0, take_module },
+	{ "--state --ctstate", 0, take_state },
+	{ "--reject-with", 0, take_rejection },
+	{ "-j --jump", VERDICT_NONE, take_target },
+	{ "-g --goto", VERDICT_GOTO, take_target },
 };
 
-static bool take_option(struct translation *t, const char *option)
+static bool take_option(struct dump_line *c, const char *option)
 {
 	if (among(option, "--comment"))
-		return take_word(t);
+		return take_word(c);
 	if (among(option, "-c --set-counters"))
-		return take_word(t) && take_word(t);
-	if (among(option, "--syn") && !t->invert) {
-		import_flags(t->matches, SYNDEF_SYN,
-			     SYNDEF_FIN | SYNDEF_SYN | SYNDEF_RST | SYNDEF_ACK);
+		return take_word(c) && take_word(c);
+	if (among(option, "--syn") && !c->invert) {
+		selector_add_flags(&c->rule->selector, SYNDEF_SYN,
+				   SYNDEF_FIN | SYNDEF_SYN | SYNDEF_RST | SYNDEF_ACK);
 		return true;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(translators); i++) {
@@ -204,179 +225,151 @@ static bool take_option(struct translation *t, const char *option)
 
 		if (!among(option, translators[i].options))
 			continue;
-		value = take_word(t);
-		return value && *value && !value[strspn(value, PLAIN_VALUE)] &&
-		       translators[i].take(t, translators[i].keyword, value);
+		value = take_word(c);
+		return value && *value && translators[i].take(c, translators[i].kind, value);
 	}
 	return false;
 }
 
-static void take_options(struct translation *t)
+static void take_options(struct dump_line *c, const char *line)
 {
 	const char *word;
 
-	while ((word = take_word(t))) {
-		t->invert = !strcmp(word, "!");
-		if (t->invert)
-			word = take_word(t) ?: word;
-		if (!take_option(t, word))
-			t->obstacle = t->obstacle ?: word;
+	while ((word = take_word(c))) {
+		c->invert = !strcmp(word, "!");
+		if (c->invert)
+			word = take_word(c) ?: word;
+		if (take_option(c, word))
+			continue;
+		rule_add_obstacle(c->rule, word);
+		/* What follows is the target's own options, which are no matches. */
+		if (c->rule->target)
+			break;
 	}
+	if (strstr(line, "-j CT ") && strstr(line, "--helper "))
+		c->dump->firewall->has_tcp_helper |=
+			selector_allows_protocol(&c->rule->selector, IPPROTO_TCP);
 }
 
-static char *write_rule(struct translation *t, const char *action, const char *matches,
-			const char *more)
+static struct chain *named_chain(struct dump *dump, const char *name)
 {
-	char *rule = xasprintf("%s %s %sproto %s%s%s", action, t->chain->v6 ? "ipv6" : "ipv4",
-			       t->invert_protocol ? "not " : "", t->protocol, matches, more);
-	char *error = import_rule(t->chain->import, rule);
+	struct chain *chain =
+		firewall_chain(dump->firewall, dump->table_id, dump->table.text, name);
 
-	free(rule);
-	return error;
+	chain->is_nat = among(chain->table, "nat");
+	chain->is_filter = among(chain->table, "filter");
+	chain->hook = among(name, "PREROUTING") ? HOOK_PREROUTING :
+		      among(name, "INPUT") ? HOOK_INPUT :
+		      among(name, "FORWARD") ? HOOK_FORWARD :
+		      among(name, "OUTPUT POSTROUTING") ? HOOK_OTHER : HOOK_NONE;
+	return chain;
 }
 
-/* Returns whether the rule was valid. */
-static bool write_shield(struct translation *t, const char *matches, const char *more)
+static void declare_chain(struct dump *dump, const char *name, const char *verdict)
 {
-	char *error = write_rule(t, "protect", matches, more);
-	bool ok = !error;
+	struct chain *chain = named_chain(dump, name);
 
-	free(error);
-	return ok;
-}
-
-/* Everything but SYNs. Those of the three that contradict the rule are not valid. */
-static bool shield_connections(struct translation *t, const char *matches)
-{
-	return write_shield(t, matches, " flags !syn") +
-	       write_shield(t, matches, " flags syn,ack") +
-	       write_shield(t, matches, " not proto tcp");
-}
-
-static void widen(struct translation *t, const char *line, const char *matches, const char *why)
-{
-	struct import *import = t->chain->import;
-
-	if (t->not_new) {
-		import_remark(import, line, "widened to all but SYNs, even RELATED ones", why);
-		if (shield_connections(t, matches))
-			return;
-	} else {
-		import_remark(import, line, "widened", why);
-	}
-	if (write_shield(t, matches, "") || write_shield(t, "", ""))
+	if (!verdict || among(verdict, "-"))
 		return;
-	t->protocol = "any";
-	t->invert_protocol = false;
-	import->text.error = write_rule(t, "protect", "", "");
+	if (chain->default_line)
+		text_error(dump->text, "the default of %s is set on line %u too; %s",
+			   excerpt(name).text, chain->default_line, "import each listing by itself");
+	chain->default_line = dump->text->line;
+	chain->drops_by_default = among(verdict, "DROP");
 }
 
-static bool lets_packet_go_on(const char *target)
+static void open_table(struct dump *dump, const char *name)
 {
-	return among(target, "LOG NFLOG ULOG AUDIT TRACE MARK CONNMARK SET TCPMSS TOS DSCP") ||
-	       among(target, "TTL HL CLASSIFY CHECKSUM CT NOTRACK TEE");
+	dump->table = excerpt(name);
+	dump->table_id++;
+	dump->open_line = dump->text->line;
+	dump->firewall->shows_nat = true;
 }
 
-static void finish_rule(struct translation *t, const char *line, const char *matches)
+static void read_command(struct dump_line *c, const char *line)
 {
-	const char *target = t->target ?: "LOG";
-	char *why;
-
-	if (!among(target, "ACCEPT DROP"))
-		why = t->target ? xasprintf("no equivalent of -j %s", target) :
-				  xasprintf("no target");
-	else if (t->obstacle)
-		why = xasprintf("no equivalent of %s", t->obstacle);
-	else
-		why = write_rule(t, among(target, "DROP") ? "drop" : "protect", matches, "");
-
-	if (why && (among(target, "DROP") || lets_packet_go_on(target)))
-		import_remark(t->chain->import, line, "left out", why);
-	else if (why)
-		widen(t, line, matches, why);
-	free(why);
-}
-
-static void translate(struct translation *t, const char *line)
-{
-	char *matches;
-	size_t size;
-
-	t->protocol = "any";
-	t->matches = must(open_memstream(&matches, &size));
-	take_options(t);
-	if (fclose(t->matches))
-		must(NULL);
-	finish_rule(t, line, matches);
-	free(matches);
-}
-
-/* Whether @name is the chain to import. If so and @target is DROP, note that. */
-static bool meet_chain(struct chain *chain, const char *name, const char *target)
-{
-	if (!chain->in_table || strcmp(name, chain->import->options->chain))
-		return false;
-	chain->found = true;
-	if (target && among(target, "DROP"))
-		chain->drop_line = chain->import->text.line;
-	return true;
-}
-
-static void read_command(struct translation *t, const char *line)
-{
-	struct chain *chain = t->chain;
-	const char *command = take_word(t), *name;
+	struct dump *dump = c->dump;
+	const char *command = take_word(c), *name;
 
 	if (*command == '[')
-		command = take_word(t) ?: command;
-	name = take_word(t);
-	if (*command == '*' && !name)
-		chain->in_table = !strcmp(command + 1, chain->import->options->table);
-	else if (*command == ':' && name)
-		meet_chain(chain, command + 1, name);
-	else if (among(command, "-P -N") && name)
-		meet_chain(chain, name, take_word(t));
-	else if (among(command, "-A --append") && name && meet_chain(chain, name, NULL))
-		translate(t, line);
-	else if (among(command, "-A --append") && name)
-		import_remark(chain->import, line, "left out", "another table or chain");
-	else if (!among(command, "COMMIT"))
-		text_expected(&chain->import->text, LINE_EXPECTED, line);
+		command = take_word(c) ?: command;
+	name = take_word(c);
+	if (*command == '*' && !name) {
+		open_table(dump, command + 1);
+	} else if (*command == ':' && name) {
+		declare_chain(dump, command + 1, name);
+	} else if (among(command, "-P -N") && name) {
+		declare_chain(dump, name, take_word(c));
+	} else if (among(command, "-A --append") && name) {
+		c->rule = chain_add_rule(named_chain(dump, name), dump->text, line);
+		take_options(c, line);
+	} else if (among(command, "COMMIT")) {
+		dump->open_line = 0;
+	} else {
+		text_expected(dump->text, LINE_EXPECTED, line);
+	}
 }
 
-static void read_chain_line(struct chain *chain, const char *line)
+static void read_dump_line(struct dump *dump, const char *line)
 {
-	struct translation t = { .chain = chain };
+	struct dump_line c = { .dump = dump };
 	char *copy = must(strdup(line)), *rest = copy, *word;
 
-	while ((word = text_word(&chain->import->text, &rest)))
-		*array_add(&t.words) = word;
-	if (t.words.count && !chain->import->text.error)
-		read_command(&t, line);
-	free(t.words.at);
+	/* To text_word(), the dash in ":NAME - [0:0]" would be that of a range. */
+	while ((word = *line == ':' ? strtok_r(rest, TEXT_SPACE, &rest) :
+				      text_word(dump->text, &rest)))
+		*array_add(&c.words) = word;
+	if (c.words.count && !dump->text->error)
+		read_command(&c, line);
+	free(c.words.at);
 	free(copy);
 }
 
-void import_iptables(struct import *import, char *line, bool v6)
+unsigned int iptables_heading(const char *comment)
 {
-	const struct import_options *options = import->options;
-	struct chain chain = { .import = import, .v6 = v6, .in_table = true };
+	if (strstr(comment, "ip6tables"))
+		return FAMILY(true);
+	return strstr(comment, "Generated by iptables") ? FAMILY(false) : 0;
+}
 
-	fprintf(import->out,
-		"# From chain %s of table %s. Read it before you load it: a policy\n%s\n",
-		excerpt(options->chain).text, excerpt(options->table).text,
-		"# sees forwarded packets too, and sees them before NAT and reassembly.");
-	for (; line; line = text_next(&import->text))
-		read_chain_line(&chain, line);
-	if (import->text.error)
-		return;
-	import->text.line = chain.drop_line;
-	if (!chain.found) {
-		text_error(&import->text,
-			   "there is no chain %s in table %s; see --table and --chain",
-			   excerpt(options->chain).text, excerpt(options->table).text);
-	} else if (chain.drop_line) {
-		import_remark(import, "DROP", "narrowed to SYNs", "the chain's default");
-		import->text.error = import_rule(import, chain.v6 ? "drop ipv6" : "drop ipv4");
+/* Any line may be the first to show the family, so the chains get it only at their end. */
+static void finish_tables(struct dump *dump)
+{
+	/* A table that was cut short has its default of DROP, and lacks rules that accept. */
+	if (dump->saved && dump->open_line)
+		text_error(dump->text, "the table on line %u has no COMMIT; was the file cut short?",
+			   dump->open_line);
+	while (dump->first_chain < dump->firewall->chains.count)
+		dump->firewall->chains.at[dump->first_chain++]->families = dump->family;
+}
+
+static void start_tables(struct dump *dump, unsigned int heading)
+{
+	dump->family = dump->given;
+	if (heading)
+		learn_family(dump, heading, heading == FAMILY(true) ? "ip6tables" : "iptables");
+}
+
+void firewall_read_iptables(struct firewall *firewall, struct text *text, char *line,
+			    const struct dump_hints *hints)
+{
+	struct dump dump = {
+		.firewall = firewall,
+		.text = text,
+		.given = hints->families,
+		.saved = hints->saved,
+		.table = excerpt(hints->table),
+	};
+
+	start_tables(&dump, hints->heading);
+	for (; line; line = text_next(text)) {
+		if (*line != '#') {
+			read_dump_line(&dump, line);
+		} else if (strstr(line, "Generated by") && iptables_heading(line)) {
+			finish_tables(&dump);
+			dump.saved = true;
+			start_tables(&dump, iptables_heading(line));
+		}
 	}
+	finish_tables(&dump);
 }

@@ -16,13 +16,25 @@
 
 const char * const tcp_flag_names[8] = { "fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr" };
 
-static const char * const field_names[FIELDS] = {
+const char * const field_names[FIELDS] = {
 	[FIELD_SRC] = "from", [FIELD_DST] = "to", [FIELD_SPORT] = "sport", [FIELD_DPORT] = "port",
 	[FIELD_PROTO] = "proto", [FIELD_TTL] = "ttl", [FIELD_WINDOW] = "window",
 	[FIELD_LENGTH] = "length",
 };
 
 static const char * const family_names[] = { "ipv4", "ipv6" };
+
+void write_flags(FILE *out, u8 flags, u8 mask)
+{
+	const char *before = " flags ";
+
+	for (unsigned int bit = 0; bit < ARRAY_SIZE(tcp_flag_names); bit++) {
+		if (!(mask & BIT(bit)))
+			continue;
+		fprintf(out, "%s%s%s", before, flags & BIT(bit) ? "" : "!", tcp_flag_names[bit]);
+		before = ",";
+	}
+}
 
 /* One line on its way to becoming a rule. */
 struct parser {

@@ -17,5 +17,9 @@ bool policy_parse_line(struct policy *policy, struct text *text, const char *lin
 
 /* The names of TCP's flags, from the lowest bit. */
 extern const char * const tcp_flag_names[8];
+extern const char * const field_names[FIELDS];
+
+/* Print " flags ..." unless @mask is 0. */
+void write_flags(FILE *out, u8 flags, u8 mask);
 
 #endif /* SYNDEFCTL_POLICY_PARSE_H */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "base/address.h"
 #include "policy/prefix.h"
 
 struct span address_space(bool v6)
@@ -101,4 +100,29 @@ const char *prefix_parse(const char *string, struct prefix *prefix)
 		expected = parse_last(string + len + 1, prefix);
 	unmap(prefix);
 	return expected;
+}
+
+struct address address_of_number(struct number number, bool v6)
+{
+	struct address address = { .len = v6 ? sizeof(struct in6_addr) : sizeof(struct in_addr) };
+
+	for (int i = 0; i < address.len; i++)
+		address.bytes[address.len - 1 - i] = (i < 8 ? number.low : number.high) >> i % 8 * 8;
+	return address;
+}
+
+struct words span_words(struct span span, bool v6)
+{
+	struct words first = address_words(address_of_number(span.first, v6));
+	int free_bits = __builtin_popcountll(span.first.high ^ span.last.high) +
+			__builtin_popcountll(span.first.low ^ span.last.low);
+	struct prefix prefix = { span, v6 };
+	int length = (v6 ? 128 : 32) - free_bits;
+
+	if (!free_bits)
+		return first;
+	prefix_widen(&prefix, length);
+	if (!memcmp(&prefix.span, &span, sizeof(span)))
+		return words("%s/%d", first.text, length);
+	return words("%s-%s", first.text, address_words(address_of_number(span.last, v6)).text);
 }

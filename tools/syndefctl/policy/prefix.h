@@ -3,6 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_PREFIX_H
 #define SYNDEFCTL_POLICY_PREFIX_H
 
+#include "base/address.h"
 #include "policy/set.h"
 #include "policy/text.h"
 
@@ -21,5 +22,9 @@ const char *prefix_parse(const char *string, struct prefix *prefix);
 void prefix_widen(struct prefix *prefix, u32 length);
 
 struct span address_space(bool v6);
+struct address address_of_number(struct number number, bool v6);
+
+/* As an address or a prefix if it is one, and else as a range. */
+struct words span_words(struct span span, bool v6);
 
 #endif /* SYNDEFCTL_POLICY_PREFIX_H */

@@ -44,6 +44,8 @@ void text_warn(const struct text *text, const char *format, ...)
 	char message[512];
 	va_list args;
 
+	if (text->quiet)
+		return;
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);

@@ -19,6 +19,7 @@ struct text {
 	DECLARE_ARRAY(bytes, char);	/* the whole file, with a NUL after it */
 	size_t next;			/* where the next line starts */
 	size_t max_bytes;
+	bool quiet;			/* It gives no warnings. */
 	bool cut_short;			/* a pipe went on past @max_bytes */
 };
 
