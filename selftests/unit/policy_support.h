@@ -65,6 +65,7 @@ static void keep_warning(const char *format, va_list args)
 #include "policy/compile.c"
 #include "policy/cover.c"
 #include "policy/filter.c"
+#include "policy/filter_pieces.c"
 #include "policy/firewall.c"
 #include "policy/flatten.c"
 #include "policy/forest.c"

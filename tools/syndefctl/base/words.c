@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/words.h"
 
@@ -39,4 +40,14 @@ struct words duration_words(uint64_t seconds)
 	if (hours < 24)
 		return words("%" PRIu64 " h %" PRIu64 " min", hours, minutes % 60);
 	return words("%" PRIu64 " d %" PRIu64 " h", hours / 24, hours % 24);
+}
+
+bool among(const char *word, const char *list)
+{
+	size_t len = strlen(word);
+
+	for (; *list; list += strcspn(list, " "), list += strspn(list, " "))
+		if (len == strcspn(list, " ") && !strncmp(list, word, len))
+			return true;
+	return false;
 }

@@ -3,6 +3,7 @@
 #ifndef SYNDEFCTL_BASE_WORDS_H
 #define SYNDEFCTL_BASE_WORDS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/fail.h"
@@ -16,5 +17,8 @@ __printf(1, 2) struct words words(const char *format, ...);
 struct words count_words(uint64_t count);		/* 1,234,567 */
 struct words plural_words(uint64_t count, const char *noun);	/* 2 attacks */
 struct words duration_words(uint64_t seconds);		/* 2 h 5 min */
+
+/* Whether @word is in the space-separated @list. */
+bool among(const char *word, const char *list);
 
 #endif /* SYNDEFCTL_BASE_WORDS_H */

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <nss.h>
-#include <pcap.h>
 
 #include "policy/filter.h"
+#include "policy/filter_pieces.h"
 
 #define SNAP_LENGTH 65535
 
-_Static_assert(sizeof(struct bpf_insn) == sizeof(struct sock_filter), "both are classic BPF");
-
-static bool compile_expression(struct text *text, const char *expression,
-			       struct bpf_program *program)
+static bool compile_expression(struct text *text, const char *expression, struct program *program)
 {
 	pcap_t *pcap = must(pcap_open_dead(DLT_RAW, SNAP_LENGTH));
 	static bool names_are_local;
@@ -20,7 +17,8 @@ static bool compile_expression(struct text *text, const char *expression,
 		__nss_configure_lookup("networks", "files");
 		names_are_local = true;
 	}
-	if (pcap_compile(pcap, program, expression, true, PCAP_NETMASK_UNKNOWN))
+	if (!compile_in_pieces(pcap, expression, program) &&
+	    !compile_whole(pcap, expression, program))
 		text_error(text, "expected a pcap expression over an IP packet, found '%s': %s",
 			   excerpt(expression).text, excerpt(pcap_geterr(pcap)).text);
 	pcap_close(pcap);
@@ -28,16 +26,16 @@ static bool compile_expression(struct text *text, const char *expression,
 }
 
 static bool keep_program(struct policy *policy, struct text *text, const char *expression,
-			 const struct bpf_program *program)
+			 const struct program *program)
 {
 	struct filter *filter = array_add(&policy->filters);
 	const char *problem;
 	size_t insns = 0;
 
 	filter->expression = must(strdup(expression));
-	filter->count = program->bf_len;
+	filter->count = program->insns.count;
 	filter->insns = xcalloc(filter->count, sizeof(*filter->insns));
-	memcpy(filter->insns, program->bf_insns, filter->count * sizeof(*filter->insns));
+	memcpy(filter->insns, program->insns.at, filter->count * sizeof(*filter->insns));
 
 	problem = syndef_tree_check_filter(filter->insns, filter->count);
 	if (problem)
@@ -53,7 +51,7 @@ static bool keep_program(struct policy *policy, struct text *text, const char *e
 
 bool filter_add(struct policy *policy, struct text *text, const char *expression, u32 *index)
 {
-	struct bpf_program program;
+	struct program program = {};
 	bool ok;
 
 	for (*index = 0; *index < policy->filters.count; ++*index)
@@ -62,10 +60,9 @@ bool filter_add(struct policy *policy, struct text *text, const char *expression
 	if (*index == SYNDEF_POLICY_MAX_FILTERS)
 		return text_error(text, "the policy has more than the limit of %d different %s",
 				  SYNDEF_POLICY_MAX_FILTERS, "filters and signatures");
-	if (!compile_expression(text, expression, &program))
-		return false;
-	ok = keep_program(policy, text, expression, &program);
-	pcap_freecode(&program);
+	ok = compile_expression(text, expression, &program) &&
+	     keep_program(policy, text, expression, &program);
+	free(program.insns.at);
 	return ok;
 }
 

@@ -4,16 +4,6 @@
 
 #include "policy/firewall.h"
 
-bool among(const char *word, const char *list)
-{
-	size_t len = strlen(word);
-
-	for (; *list; list += strcspn(list, " "), list += strspn(list, " "))
-		if (len == strcspn(list, " ") && !strncmp(list, word, len))
-			return true;
-	return false;
-}
-
 static int compare_chains(const void *left, const void *right)
 {
 	const struct chain *a = left, *b = right;

@@ -3,6 +3,7 @@
 #ifndef SYNDEFCTL_POLICY_FIREWALL_H
 #define SYNDEFCTL_POLICY_FIREWALL_H
 
+#include "base/words.h"
 #include "policy/selector.h"
 
 enum verdict {
@@ -76,9 +77,6 @@ bool rule_add_match(struct firewall_rule *rule, unsigned int kind, bool invert, 
 
 /* Add a match on a comma-separated list of conntrack states, in either case. */
 void rule_add_states(struct firewall_rule *rule, const char *list);
-
-/* Whether @word is in the space-separated @list. */
-bool among(const char *word, const char *list);
 
 /* What is known of a listing of iptables before its first rule. */
 struct dump_hints {
