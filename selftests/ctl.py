@@ -252,6 +252,8 @@ def explain_foretells_the_verdict(w):
     foretold(w.stranger(), "challenge_cookie")
     foretold(friend, "pass_known")
     contains(f"drop from {foe}", w.server.ctl("explain", w.f.server, 80, "--from", foe).stdout)
+    contains("leaves the firewall out", prose(w.server.ctl("explain", w.f.server, 80).stdout))
+    eq(query(w.server, "explain", w.f.server, 80)["includes_firewall"], False)
     eq(query(w.server, "explain", "syndef_drop_policy_total")["value"], 1)
 
 

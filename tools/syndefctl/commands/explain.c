@@ -99,6 +99,7 @@ static struct json_object *answer_json(const struct question *question,
 		put_number(report, "known_passes", answer->known_passes);
 	if (answer->has_rule)
 		put_string(report, "rule_text", rule_text);
+	put_bool(report, "includes_firewall", false);
 	return report;
 }
 
@@ -126,6 +127,7 @@ static void print_answer(const struct question *question, const struct answer *a
 	if (answer->is_known)
 		say(2, "The source is known, and may leave %s more unfinished.",
 		    plural_words(answer->known_passes, "SYN").text);
+	say(2, "This leaves the firewall out: it may still refuse a client that syndef lets in.");
 }
 
 static void explain_syn(const struct question *question)

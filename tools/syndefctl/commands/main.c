@@ -26,7 +26,7 @@ static const struct command {
 	{ "top", "[--interval SECONDS]", "Watch rates, services and sources live", cmd_top, true },
 	{ "check", "", "Examine this host, before or after loading", cmd_check, true },
 	{ "explain", "ADDRESS PORT [--from SOURCE] [--dev LINK]",
-	  "Say what would happen to that SYN now, and why", cmd_explain, true },
+	  "Say what syndef would do with that SYN now, and why", cmd_explain, true },
 	{ "explain", "[COUNTER]", "Describe a counter, or all of them" },
 	{ "suggest", "[--output FILE]", "Propose settings from the peaks seen", cmd_suggest, true },
 	{ "known", "list", "List the clients that skip the challenge", cmd_known, true },
