@@ -80,6 +80,8 @@ def wrong_arguments_are_quoted():
         "known add 192.0.2.1 192.0.2.0/24": "'192.0.2.0/24'",
         "known add --ttl 1h 192.0.2.1": "'1h'",
         "events --exec /etc/passwd": "'/etc/passwd'",
+        "events --exec true --timeout 1m": "'1m'",
+        "events --timeout 5": "--exec",
         "gateway import example": "'example'",
     }.items():
         refused(ns, argv, USAGE, words)
@@ -306,6 +308,38 @@ def events_run_a_program_without_a_shell():
     text = latecomer.communicate()[0]
     for what in "started", "ended":
         contains(f"attack on {V6.server} port 80 {what}", text)
+
+
+@case
+def events_outlast_a_hung_program():
+    w, folder = World(), scratch()
+    hook = folder / "hook"
+    hook.write_text(f"""#!/bin/sh
+        cd {folder}; exec >/dev/null 2>&1
+        [ $SYNDEF_EVENT = start ] || exec touch end.$PPID
+        trap '' TERM; sleep 60 & echo $! >pid.$PPID; wait\n""")  # fmt: skip
+    hook.chmod(0o755)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    strict, patient = (
+        w.server.start(module.CTL, "events", "--exec", hook, "--timeout", seconds, **pipes)
+        for seconds in (3 * SLOW, 0)
+    )
+    for watcher in strict, patient:
+        contains("waiting", watcher.stderr.readline())
+
+    def sleepers():
+        pids = ",".join(path.read_text().strip() for path in folder.glob("pid.*"))
+        return w.server.run("ps", "-o", "state=", "-p", pids).stdout.count("S")
+
+    w.serve()
+    w.server.set(hold_ms=1000, interval_ms=200)
+    w.attack().stop()
+    for what in "started", "ended":
+        contains(what, patient.stdout.readline())
+    wait_for(lambda: list(folder.glob("end.*")), "the next event's hook", 30)
+    contains("has not finished", strict.stderr.readline())
+    wait_for(lambda: sleepers() == 1, "the end of what the hook started")
+    eq(len(list(folder.glob("end.*"))), 1)
 
 
 @case

@@ -9,7 +9,7 @@
 
 #define MESSAGE_SIZE	(2 * SYNDEF_POLICY_CHUNK)
 
-/* Events wait in the socket while a hook runs, and libnl's default holds few of them. */
+/* Events wait in the socket while output is held up, and libnl's default holds few of them. */
 #define SOCKET_SIZE	(256 << 10)
 
 /* One exchange with the kernel. */

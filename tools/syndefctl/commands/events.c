@@ -1,19 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <ctype.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "client/requests.h"
 #include "commands/args.h"
 #include "commands/commands.h"
+#include "commands/hook.h"
 #include "output/describe.h"
 #include "output/json.h"
+
+#define HOOK_TIMEOUT_S		30
+#define HOOK_MAX_TIMEOUT_S	86400
 
 static struct words time_words(time_t when)
 {
@@ -58,37 +55,7 @@ static void print_event(const struct attack_event *event)
 		       plural_words(event->verified, "connection").text);
 }
 
-/* A hook's environment has a variable for each member of the event's JSON form. */
-static void export_members(struct json_object *event)
-{
-	json_object_object_foreach(event, key, value) {
-		struct words name = words("SYNDEF_%s", key);
-
-		for (char *letter = name.text; *letter; letter++)
-			*letter = toupper(*letter);
-		if (setenv(name.text, json_object_get_string(value) ?: "", true))
-			fail("cannot set %s: %m", name.text);
-	}
-}
-
-/* One at a time, so that an end never overtakes its start. */
-static void run_hook(char *program)
-{
-	int err, status;
-	pid_t child;
-
-	err = posix_spawn(&child, program, NULL, NULL, (char *[]){ program, NULL }, environ);
-	if (err)
-		complain("cannot run '%s': %s", program, strerror(err));
-	else if (waitpid(child, &status, 0) < 0)
-		complain("cannot wait for '%s': %m", program);
-	else if (WIFSIGNALED(status))
-		complain("'%s' was ended by signal %d", program, WTERMSIG(status));
-	else if (WEXITSTATUS(status))
-		complain("'%s' failed with exit code %d", program, WEXITSTATUS(status));
-}
-
-static void report_event(const struct attack_event *event, void *program)
+static void report_event(const struct attack_event *event, void *hook)
 {
 	struct json_object *report = event_json(event);
 
@@ -98,15 +65,13 @@ static void report_event(const struct attack_event *event, void *program)
 		print_event(event);
 	flush_output();
 
-	if (program) {
-		export_members(report);
-		run_hook(program);
-	}
+	if (hook)
+		hook_queue(hook, report);
 	json_object_put(report);
 }
 
 /* After a reload, a flood is detected again before a restarted watcher is back. */
-static void report_ongoing(char *program)
+static void report_ongoing(struct hook *hook)
 {
 	struct snapshot *now = snapshot_take();
 
@@ -125,53 +90,38 @@ static void report_ongoing(char *program)
 		};
 
 		if (service->state == SERVICE_ATTACKED)
-			report_event(&event, program);
+			report_event(&event, hook);
 	}
 	snapshot_free(now);
 }
 
-static bool is_program(const char *path)
-{
-	struct stat file;
-
-	return !stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK);
-}
-
-/* A wrong name should be noticed now, and not when an attack starts. */
-static char *find_program(const char *name)
-{
-	const char *path = getenv("PATH") ?: "";
-
-	if (strchr(name, '/') && is_program(name))
-		return xasprintf("%s", name);
-	while (*path && !strchr(name, '/')) {
-		int len = strcspn(path, ":");
-		char *program = xasprintf("%.*s/%s", len, path, name);
-
-		if (is_program(program))
-			return program;
-		free(program);
-		path += len + strspn(path + len, ":");
-	}
-	fail_usage("'%s' is not an executable file%s", name,
-		   strchr(name, ' ') ? ": --exec takes one program, and uses no shell" : "");
-}
-
 int cmd_events(int argc, char **argv)
 {
-	static const struct option options[] = { { "exec", required_argument, NULL, 'e' }, {} };
-	char *program = NULL;
+	static const struct option options[] = {
+		{ "exec", required_argument, NULL, 'e' },
+		{ "timeout", required_argument, NULL, 't' },
+		{}
+	};
+	const char *program = NULL, *timeout = NULL;
+	struct hook running, *hook = NULL;
+	int option;
 
-	while (next_option(argc, argv, options))
-		program = optarg;
-	operands(argc, argv, 0, 0, "events [--exec PROGRAM]");
-	if (program)
-		program = find_program(program);
+	while ((option = next_option(argc, argv, options)))
+		*(option == 'e' ? &program : &timeout) = optarg;
+	operands(argc, argv, 0, 0, "events [--exec PROGRAM [--timeout SECONDS]]");
+	if (timeout && !program)
+		fail_usage("--timeout is for the program of --exec");
+	if (program) {
+		hook = &running;
+		hook_start(hook, program, timeout ?
+			   parse_number("timeout", timeout, 0, HOOK_MAX_TIMEOUT_S) : HOOK_TIMEOUT_S);
+	}
 
 	netlink_subscribe();
-	report_ongoing(program);
+	report_ongoing(hook);
 	complain("waiting for attacks to start or end");
-	module_watch_events(report_event, program);
-	free(program);
+	module_watch_events(report_event, hook);
+	if (hook)
+		hook_finish(hook);
 	fail_not_loaded();
 }
