@@ -3,6 +3,7 @@
 # kernels: 6.12
 """What syndef.service runs. "make test-package" runs it under systemd itself."""
 
+import json
 import os
 import re
 import signal
@@ -50,6 +51,62 @@ def starts_with_its_settings(w):
         eq((done.returncode, "was refused" in done.stderr), (1, True))
         eq((w.server.status()["mode"], w.server.status()["policy_rules"]), ("auto", "1"))
         path.write_text(good)
+
+
+def findings(w, topic):
+    found = json.loads(w.server.ctl("check", "--json", check=False).stdout)
+    ours = [finding for finding in found if finding["topic"] == topic]
+    return " ".join(f"{f['level']}: {f['text']} {f.get('advice', '')}" for f in ours)
+
+
+def check_sees_what_modprobe_leaves_out(w):
+    module.ensure(False)
+    w.server.run("modprobe", "syndef")
+    contains(f"problem: {POLICY} has 1 rule, but no policy is loaded", findings(w, "policy"))
+    contains(f"warning: {SETTINGS}:1 sets net.syndef.hold_ms to '4321'", findings(w, "settings"))
+    w.server.ctl("policy", "load", "-", input="drop from 203.0.113.0/25\n")
+    contains("warning: The rules in force are not those", findings(w, "policy"))
+    eq(service(w, "start").returncode, 0)
+    eq([findings(w, topic)[:3] for topic in ("policy", "settings")], ["ok:"] * 2)
+
+
+def names_a_setting_that_is_ignored(w):
+    later = SETTINGS.with_name("70-later.conf")
+    write(later, "")
+    for text, words in {
+        "net.syndef.mod = observe": "Did you mean 'net.syndef.mode = observe'",
+        "# mine\r\nnet.sydnef.mode=observe\r": f"{later}:2: 'net.sydnef.mode' is not a setting",
+        "syndef/Mode = observe": "'syndef.Mode' is not a setting",
+        "net.syndef.mode observe": "'net.syndef.mode observe' is not a setting",
+        "net.syndef.mode\N{NO-BREAK SPACE}= observe": "sets net.syndef.mode to 'observe', but",
+    }.items():
+        later.write_text(text + "\n")
+        w.server.ctl("policy", "flush")
+        done = service(w, "reload")
+        eq((done.returncode, w.server.status()["policy_rules"]), (1, "1"), text)
+        contains(words, " ".join(done.stderr.split()))
+
+    later.write_text("""net/syndef/hold_ms = 04096
+        ; net.syndef.mod = observe
+        -net.syndef.of_a_later_release = 1
+        net.ipv4.conf.syndef0.forwarding = 1\n""")
+    eq((service(w, "reload").returncode, w.server.sysctl("syndef/hold_ms")), (0, "4096"))
+    later.unlink()
+
+
+def removes_the_rules_of_a_deleted_policy(w):
+    good = POLICY.read_text()
+    POLICY.unlink()
+    contains(f"there is no {POLICY}", findings(w, "policy"))
+    contains("its rules are removed", service(w, "reload").stdout)
+    eq(w.server.status()["policy_rules"], "0")
+
+    w.server.ctl("policy", "load", "-", input=good)
+    contains("loaded by hand stays", service(w, "reload").stdout)
+    POLICY.symlink_to("nowhere")
+    eq((service(w, "reload").returncode, w.server.status()["policy_rules"]), (1, "1"))
+    POLICY.unlink()
+    POLICY.write_text(good)
 
 
 def upgrades_without_breaking_a_connection(w):
@@ -108,6 +165,9 @@ def life_of_the_service():
     w.serve()
 
     starts_with_its_settings(w)
+    check_sees_what_modprobe_leaves_out(w)
+    names_a_setting_that_is_ignored(w)
+    removes_the_rules_of_a_deleted_policy(w)
     upgrades_without_breaking_a_connection(w)
     stops_once_its_cookies_have_expired(w)
     field_21_the_kernel_rejects_it(w)

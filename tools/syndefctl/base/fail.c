@@ -34,8 +34,9 @@ void fail_with(int code, const char *format, ...)
 void fail_not_loaded(void)
 {
 	fail_with(EXIT_NOT_LOADED,
-		  "the syndef module is not loaded, so this host is not protected\n%s",
-		  "Load it with 'modprobe syndef'. If that fails, 'syndefctl check' says why.");
+		  "the syndef module is not loaded, so this host is not protected\n%s\n%s",
+		  "Load it with 'systemctl start syndef'. If that fails, 'syndefctl check' says why.",
+		  "'modprobe syndef' loads it without the settings in sysctl.d and the policy.");
 }
 
 void *must(void *allocated)

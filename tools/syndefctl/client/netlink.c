@@ -209,6 +209,13 @@ void netlink_dump(enum syndef_cmd cmd, reply_handler *handler, void *context)
 		fail("cannot read from the module: %s", error_text.text);
 }
 
+bool netlink_is_allowed(void)
+{
+	struct nl_msg *request = request_new(SYNDEF_CMD_POLICY_HITS);
+
+	return exchange(request, NULL, NULL) != -EPERM;
+}
+
 void netlink_subscribe(void)
 {
 	int group;

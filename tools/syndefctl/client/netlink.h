@@ -35,6 +35,9 @@ const char *netlink_error(void);
 int netlink_try_dump(enum syndef_cmd cmd, reply_handler *handler, void *context);
 void netlink_dump(enum syndef_cmd cmd, reply_handler *handler, void *context);
 
+/* Whether this process has the privilege that most requests need. */
+bool netlink_is_allowed(void);
+
 /* Subscribe to attack events, then give them to @handler until the module is unloaded. */
 void netlink_subscribe(void);
 void netlink_listen(reply_handler *handler, void *context);

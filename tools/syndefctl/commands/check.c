@@ -3,7 +3,6 @@
 #include <glob.h>
 #include <libkmod.h>
 #include <netinet/tcp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,10 +12,10 @@
 
 #include "base/file.h"
 #include "commands/args.h"
+#include "commands/check_config.h"
 #include "commands/commands.h"
 #include "compat/plain.h"
 #include "output/describe.h"
-#include "output/json.h"
 
 #define OLDEST_RELEASE	"6.1"
 #define SECURE_BOOT	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -25,31 +24,6 @@
 
 #define PORTS_SHOWN	20
 #define PORTS		(UINT16_MAX + 1)
-#define LEVEL_WIDTH	9
-#define TOPIC_WIDTH	12
-
-enum level {
-	LEVEL_OK,
-	LEVEL_NOTE,
-	LEVEL_WARNING,	/* it works, but not as well as it could */
-	LEVEL_PROBLEM,	/* it cannot load, or cannot do its job */
-};
-
-static const char * const level_names[] = { "ok", "note", "warning", "problem" };
-static const enum colour level_colours[] = { GREEN, PLAIN, YELLOW, RED };
-
-struct finding {
-	enum level level;
-	const char *topic;
-	char text[1024];
-	char advice[1024];	/* empty if there is none */
-};
-
-struct exam {
-	struct snapshot *now;	/* NULL if the module is not loaded */
-	DECLARE_ARRAY(findings, struct finding);
-	enum level worst;
-};
 
 /* What modinfo would print of the file that modprobe would load. */
 struct installed {
@@ -58,31 +32,6 @@ struct installed {
 	struct words srcversion;
 	struct words signer;
 };
-
-static __printf(4, 5) void find(struct exam *exam, enum level level, const char *topic,
-				const char *format, ...)
-{
-	struct finding *finding = array_add(&exam->findings);
-	va_list args;
-
-	finding->level = level;
-	finding->topic = topic;
-	va_start(args, format);
-	vsnprintf(finding->text, sizeof(finding->text), format, args);
-	va_end(args);
-	exam->worst = max(exam->worst, level);
-}
-
-/* Say what to do about the latest finding. */
-static __printf(2, 3) void advise(struct exam *exam, const char *format, ...)
-{
-	struct finding *finding = &exam->findings.at[exam->findings.count - 1];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(finding->advice, sizeof(finding->advice), format, args);
-	va_end(args);
-}
 
 static const struct feature {
 	const char *option;
@@ -259,7 +208,8 @@ static void check_unloaded(struct exam *exam, const struct installed *installed)
 	} else {
 		find(exam, LEVEL_NOTE, "module", "Version %s is installed but not loaded.",
 		     installed->version.text);
-		advise(exam, "To watch without acting: modprobe syndef mode=observe");
+		advise(exam, "To load it with its settings and policy: systemctl start syndef. %s",
+		       "To watch without acting, and without those: modprobe syndef mode=observe");
 	}
 }
 
@@ -464,48 +414,26 @@ static void check_network(struct exam *exam)
 	check_queues(exam);
 }
 
-static struct json_object *findings_json(const struct exam *exam)
-{
-	struct json_object *list = new_array();
-
-	array_for_each(finding, &exam->findings) {
-		struct json_object *entry = append_object(list);
-
-		put_string(entry, "level", level_names[finding->level]);
-		put_string(entry, "topic", finding->topic);
-		put_string(entry, "text", finding->text);
-		if (*finding->advice)
-			put_string(entry, "advice", finding->advice);
-	}
-	return list;
-}
-
-static void print_findings(const struct exam *exam)
-{
-	array_for_each(finding, &exam->findings) {
-		print_coloured(level_colours[finding->level],
-			       words("%-*s", LEVEL_WIDTH, level_names[finding->level]).text);
-		printf("%-*s", TOPIC_WIDTH, finding->topic);
-		print_wrapped(LEVEL_WIDTH + TOPIC_WIDTH, finding->text);
-		if (*finding->advice)
-			say(LEVEL_WIDTH + TOPIC_WIDTH, "-> %s", finding->advice);
-	}
-}
-
 int cmd_check(int argc, char **argv)
 {
+	static const struct option options[] = { { "settings", no_argument, NULL, 's' }, {} };
+	bool only_settings = false;
 	struct exam exam = {};
 
-	operands(argc, argv, 0, 0, "check");
-	exam.now = snapshot_try();
-	check_kernel(&exam);
-	check_module(&exam);
-	check_network(&exam);
+	while (next_option(argc, argv, options))
+		only_settings = true;
+	operands(argc, argv, 0, 0, "check [--settings]");
+	exam.now = only_settings ? snapshot_take() : snapshot_try();
+	if (only_settings) {
+		check_settings(&exam, LEVEL_PROBLEM);
+	} else {
+		check_kernel(&exam);
+		check_module(&exam);
+		check_config(&exam);
+		check_network(&exam);
+	}
 
-	if (json_wanted)
-		print_json(findings_json(&exam));
-	else
-		print_findings(&exam);
+	exam_print(&exam);
 	free(exam.findings.at);
 	snapshot_free(exam.now);
 	return exam.worst == LEVEL_PROBLEM ? EXIT_PROBLEMS : EXIT_SUCCESS;

@@ -25,6 +25,7 @@ static const struct command {
 	  cmd_status, true },
 	{ "top", "[--interval SECONDS]", "Watch rates, services and sources live", cmd_top, true },
 	{ "check", "", "Examine this host, before or after loading", cmd_check, true },
+	{ "check", "--settings", "Only check that the settings in sysctl.d are in force" },
 	{ "explain", "ADDRESS PORT [--from SOURCE] [--dev LINK]",
 	  "Say what syndef would do with that SYN now, and why", cmd_explain, true },
 	{ "explain", "[COUNTER]", "Describe a counter, or all of them" },
