@@ -97,7 +97,9 @@ def without_privilege():
     for argv in "known list", "known add 192.0.2.1", "known flush", "explain ::1 80", "secrets":
         refused(ns, argv, DENIED, "CAP_NET_ADMIN", **who)
     refused(ns, "metrics --output /etc/m.prom", DENIED, "'/etc/m.prom'", **who)
-    contains("not protected", ns.run(who.pop("program"), **who).stdout)
+    program = who.pop("program")
+    contains("not protected", ns.run(program, **who).stdout)
+    contains("every SYN", ns.run(program, "policy", "check", "-", input="drop", **who).stderr)
 
 
 @case
@@ -225,12 +227,37 @@ def a_signature_works_as_a_rule_and_as_a_filter(w):
     others = [syn.but(**change) for change in changes]
     eq([pcap_matches(found["filter"], p) for p in [syn, *others]], [True] + [False] * 5)
 
-    w.server.ctl("policy", "load", "-", input=found["rule"] + "\n")
+    eq(w.server.ctl("policy", "load", "-", input=found["rule"] + "\n").stderr, "")
     wire = w.wire()
     wire.send(*others)
     eq(w.server.stats()["drop_policy"], 0)
     wire.send(syn)
     eq(w.server.stats()["drop_policy"], 1)
+
+
+@both
+def no_rule_is_offered_that_clients_match(w):
+    w.serve()
+    client = w.stranger()
+    eq(w.served(source=client), 1)
+    flood = w.attack(w.syn(window=64240 if w.f is V4 else 64800), rate=8000)
+    [found] = wait_for(lambda: query(w.server, "status")["signatures"], "a signature", 30)
+    text = prose(w.server.ctl("status").stdout)
+    flood.stop()
+    eq((found["rule"], found["matches_clients"], "drop to" in text), (None, True, False))
+    contains("no rule is offered", text)
+
+    # Written by hand, the rule does shut a client out, and so does one for its address.
+    w.server.ctl("known", "add", client)
+    fields = " ".join(f"{name} {found[name]}" for name in ("window", "length", "options"))
+    network = f"{client}/{24 if w.f is V4 else 48}"
+    for rule, kind in (fields, "fingerprint"), (f"from {network}", "known"), ("", "everything"):
+        for verb in "check", "load":
+            done = w.server.ctl("policy", verb, "--json", "-", input=f"drop {rule}\n")
+            [risk] = json.loads(done.stdout)["risks"]
+            eq((risk["line"], risk["kind"]), (1, kind))
+            contains(f":1: warning: {risk['text']}", done.stderr)
+        eq(w.served(source=client, seconds=0.3), 0)
 
 
 @both

@@ -11,6 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	error = load_bytes(data, size);
 	assert(strstr(error, "policy: the compiler went wrong") != error);
 	if (!*error) {
+		static const struct set known[2];
+		struct risks risks;
+
+		policy_find_risks(&the_policy, &the_image.tree, known, &risks);
 		assert(first_match(syn_from("10.0.0.1")) < (int)the_policy.rules.count);
 		assert(first_match(syn_from("2001:db8::1")) < (int)the_policy.rules.count);
 	}

@@ -83,8 +83,10 @@ static void keep_warning(const char *format, va_list args)
 #include "policy/p0f.c"
 #include "policy/parse.c"
 #include "policy/prefix.c"
+#include "policy/risk.c"
 #include "policy/selector.c"
 #include "policy/set.c"
+#include "policy/stacks.c"
 #include "policy/text.c"
 #include "policy/values.c"
 

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/names.h"
 #include "client/policy.h"
+#include "client/requests.h"
 #include "commands/args.h"
 #include "commands/commands.h"
 #include "output/json.h"
 #include "policy/compile.h"
 #include "policy/parse.h"
+#include "policy/prefix.h"
+#include "policy/risk.h"
 
 #define MAX_UNUSED_WARNINGS	20
 #define SLOW_WORK		2048	/* steps that cost more than answering the SYN */
@@ -30,6 +33,41 @@ static void warn_unused(const struct policy *policy, const struct rule *rule)
 	else
 		complain("%s:%u: warning: matches nothing, as its lists stand: %s", policy->name,
 			 rule->line, excerpt(rule->text).text);
+}
+
+/* 'policy check' works without the module and without privilege, and then knows no clients. */
+static void read_known_clients(struct set known[2])
+{
+	struct snapshot *now = snapshot_try();
+	struct known_list list = {};
+
+	if (now && netlink_is_allowed())
+		list = module_known_list();
+	array_for_each(client, &list.clients) {
+		struct number number = number_of_address(&client->source);
+
+		set_add(&known[address_is_v6(&client->source)], (struct span){ number, number });
+	}
+	set_finish(&known[false]);
+	set_finish(&known[true]);
+	free(list.clients.at);
+	snapshot_free(now);
+}
+
+static void warn_of_risks(const struct policy *policy, const struct compiled *compiled,
+			  struct risks *risks)
+{
+	struct set known[2] = {};
+
+	read_known_clients(known);
+	policy_find_risks(policy, &compiled->tree, known, risks);
+	for (const struct risk *risk = risks->found; risk < risks->found + risks->count; risk++)
+		complain("%s:%u: warning: %s: %s", policy->name, risk->rule->line, risk->text.text,
+			 excerpt(risk->rule->text).text);
+	if (risks->count == MAX_RISKS)
+		complain("%s: warning: later rules were not examined for that", policy->name);
+	set_free(&known[false]);
+	set_free(&known[true]);
 }
 
 static void report_text(const struct policy *policy, const struct compiled *compiled, bool loaded)
@@ -63,7 +101,19 @@ static u32 largest_leaf(const struct syndef_tree *tree)
 	return largest;
 }
 
-static void report_json(const struct policy *policy, const struct compiled *compiled)
+static void put_risks(struct json_object *list, const struct risks *risks)
+{
+	for (const struct risk *risk = risks->found; risk < risks->found + risks->count; risk++) {
+		struct json_object *entry = append_object(list);
+
+		put_number(entry, "line", risk->rule->line);
+		put_string(entry, "kind", risk->kind);
+		put_string(entry, "text", risk->text.text);
+	}
+}
+
+static void report_json(const struct policy *policy, const struct compiled *compiled,
+			const struct risks *risks)
 {
 	struct json_object *report = new_object(), *unused;
 
@@ -73,6 +123,7 @@ static void report_json(const struct policy *policy, const struct compiled *comp
 	put_number(report, "bytes", compiled->size);
 	put_number(report, "max_steps", compiled->tree.work);
 	put_number(report, "largest_leaf", largest_leaf(&compiled->tree));
+	put_risks(put_array(report, "risks"), risks);
 	unused = put_array(report, "unused");
 	array_for_each(rule, &policy->rules) {
 		struct json_object *entry;
@@ -91,16 +142,18 @@ static int compile_file(int argc, char **argv, bool load)
 {
 	struct compiled compiled;
 	struct policy policy;
+	struct risks risks;
 	char *error = policy_read(&policy, file_argument(argv[0], argc - 1, argv + 1));
 
 	if (!error)
 		error = policy_compile(&policy, &compiled);
 	if (error)
 		fail("%s%s", error, load ? "\nThe policy in force is unchanged." : "");
+	warn_of_risks(&policy, &compiled, &risks);
 	if (load)
 		module_load_policy(compiled.image, compiled.size);
 	if (json_wanted)
-		report_json(&policy, &compiled);
+		report_json(&policy, &compiled, &risks);
 	else
 		report_text(&policy, &compiled, load);
 	free(compiled.image);

@@ -72,7 +72,11 @@ static void print_signature(const struct signature *signature)
 
 	putchar('\n');
 	say(0, "Flood signature: %s.", forms.description);
-	printf("  As a policy rule: %s\n", forms.rule);
+	if (forms.rule)
+		printf("  As a policy rule: %s\n", forms.rule);
+	else
+		say(2, "Real clients send such SYNs too, so no rule is offered. %s",
+		    "Use the filter to capture them, and never to drop them.");
 	printf("  As a pcap filter: %s\n", forms.filter);
 	signature_forms_free(&forms);
 }
@@ -83,6 +87,7 @@ static void put_signature_forms(struct json_object *entry, const struct signatur
 
 	put_string(entry, "description", forms.description);
 	put_string(entry, "rule", forms.rule);
+	put_bool(entry, "matches_clients", !forms.rule);
 	put_string(entry, "filter", forms.filter);
 	signature_forms_free(&forms);
 }

@@ -6,6 +6,7 @@
 #include "lib/packet.h"
 #include "output/describe.h"
 #include "output/signature.h"
+#include "policy/stacks.h"
 
 enum { TCP_DATA_OFFSET = 12, TCP_FLAGS = 13, TCP_WINDOW = 14 };
 
@@ -130,9 +131,12 @@ static char *write_to_string(const struct signature *signature,
 
 struct signature_forms signature_translate(const struct signature *signature)
 {
+	const struct fingerprint *syn = &signature->syn;
+	bool is_safe = !stacks_may_send(syn->ttl_min, syn->window, syn->options.text);
+
 	return (struct signature_forms){
 		.description = write_to_string(signature, write_description),
-		.rule = write_to_string(signature, write_rule),
+		.rule = is_safe ? write_to_string(signature, write_rule) : NULL,
 		.filter = write_to_string(signature, write_filter),
 	};
 }

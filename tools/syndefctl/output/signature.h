@@ -7,7 +7,7 @@
 
 struct signature_forms {
 	char *description;
-	char *rule;		/* for a policy */
+	char *rule;		/* for a policy; NULL if real clients may match it */
 	char *filter;		/* for libpcap */
 };
 

@@ -6,6 +6,14 @@ struct span address_space(bool v6)
 	return v6 ? (struct span){ .last = { UINT64_MAX, UINT64_MAX } } : span_of(0, U32_MAX);
 }
 
+struct number number_of_address(const struct address *address)
+{
+	if (!address_is_v6(address))
+		return (struct number){ .low = get_unaligned_be32(address->bytes) };
+	return (struct number){ get_unaligned_be64(address->bytes),
+				get_unaligned_be64(address->bytes + 8) };
+}
+
 static bool parse_as_number(const char *string, struct number *number, bool *v6)
 {
 	struct address address;
@@ -13,9 +21,7 @@ static bool parse_as_number(const char *string, struct number *number, bool *v6)
 	if (!address_parse(&address, string, ADDRESS_PADDED))
 		return false;
 	*v6 = address_is_v6(&address);
-	number->high = *v6 ? get_unaligned_be64(address.bytes) : 0;
-	number->low = *v6 ? get_unaligned_be64(address.bytes + 8) :
-			    get_unaligned_be32(address.bytes);
+	*number = number_of_address(&address);
 	return true;
 }
 

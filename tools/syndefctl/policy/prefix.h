@@ -22,6 +22,7 @@ const char *prefix_parse(const char *string, struct prefix *prefix);
 void prefix_widen(struct prefix *prefix, u32 length);
 
 struct span address_space(bool v6);
+struct number number_of_address(const struct address *address);
 struct address address_of_number(struct number number, bool v6);
 
 /* As an address or a prefix if it is one, and else as a range. */

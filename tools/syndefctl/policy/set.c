@@ -95,6 +95,23 @@ bool set_covers(const struct set *outer, const struct set *inner)
 	return true;
 }
 
+bool set_next(const struct set *set, struct number *n)
+{
+	size_t i = find_span(set, *n);
+
+	if (i < set->spans.count && number_less(*n, set->spans.at[i].first))
+		*n = set->spans.at[i].first;
+	return i < set->spans.count;
+}
+
+bool set_next_shared(const struct set *a, const struct set *b, struct number *n)
+{
+	while (set_next(a, n) && set_next(b, n))
+		if (set_has(a, (struct span){ *n, *n }))
+			return true;
+	return false;
+}
+
 void set_free(struct set *set)
 {
 	free(set->spans.at);

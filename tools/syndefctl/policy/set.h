@@ -57,6 +57,11 @@ void set_finish(struct set *set);
 void set_subtract(struct set *set, const struct set *unwanted);
 bool set_has(const struct set *set, struct span span);
 bool set_covers(const struct set *outer, const struct set *inner);
+
+/* Raise *@n to the next number that is in the set, or in both. False if there is none. */
+bool set_next(const struct set *set, struct number *n);
+bool set_next_shared(const struct set *a, const struct set *b, struct number *n);
+
 void set_free(struct set *set);
 
 #endif /* SYNDEFCTL_POLICY_SET_H */
