@@ -26,6 +26,7 @@ raises, note = ksft.ksft_raises, ksft.ksft_pr
 
 # How many times slower than Debian's kernels this one runs.
 SLOW = {"debug": 6, "kcsan": 6}.get(os.environ.get("SYNDEF_KERNEL", ""), 1)
+HAS_IPV6 = os.environ.get("SYNDEF_KERNEL") != "minimal"
 
 _controls, _cases = [], []
 
@@ -63,9 +64,9 @@ def case(test):
 
 def both(test, control=False):
     """Run with a new World for IPv4, and again for IPv6."""
-    from .world import V4, V6, World
+    from .world import FAMILIES, World
 
-    for family in V4, V6:
+    for family in FAMILIES:
         name = f"{test.__name__}_{family.name}"
         # A debug kernel is there to watch the module, and a control has none.
         if control and SLOW == 1:

@@ -6,11 +6,13 @@ import os
 import subprocess
 from pathlib import Path
 
+from .harness import HAS_IPV6
+
 TOP = Path(__file__).resolve().parents[2]
 CTL = str(TOP / "tools/syndefctl/syndefctl")
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_FINIT_MODULE, _DELETE_MODULE = 313, 176
+_FINIT_MODULE, _DELETE_MODULE = {"x86_64": (313, 176), "aarch64": (273, 106)}[os.uname().machine]
 _loaded_with = ""
 
 
@@ -23,13 +25,13 @@ def loaded():
     return os.path.exists("/sys/module/syndef")
 
 
-def load(parameters=""):
+def load(parameters="", path=None):
     global _loaded_with
     if "syndef_guest" not in Path("/proc/cmdline").read_text():
         raise RuntimeError("the module is loaded only in a test guest")
-    if not os.path.exists("/proc/net/if_inet6"):
+    if HAS_IPV6 and not os.path.exists("/proc/net/if_inet6"):
         subprocess.run(["modprobe", "ipv6"], check=True)
-    with open(os.environ["SYNDEF_KO"], "rb") as image:
+    with open(path or os.environ["SYNDEF_KO"], "rb") as image:
         checked(_libc.syscall(_FINIT_MODULE, image.fileno(), parameters.encode(), 0))
     _loaded_with = parameters
 

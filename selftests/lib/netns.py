@@ -10,7 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 from . import module
-from .harness import SLOW, defer
+from .harness import HAS_IPV6, SLOW, defer
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _CLONE_NEWNET, _MS_BIND, _MNT_DETACH = 0x40000000, 4096, 2
@@ -58,7 +58,8 @@ class Netns:
         os.close(self.fd)
         self.fd = os.open(self.path, os.O_RDONLY)
         self.deletion = defer(self._delete)
-        self.sysctl("ipv6/conf/default/accept_dad", 0)
+        if HAS_IPV6:
+            self.sysctl("ipv6/conf/default/accept_dad", 0)
 
     def _delete(self):
         os.close(self.fd)

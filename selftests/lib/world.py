@@ -18,7 +18,7 @@ from collections import namedtuple
 from dataclasses import dataclass
 
 from . import module, packets
-from .harness import SLOW, defer, wait_for
+from .harness import HAS_IPV6, SLOW, defer, wait_for
 from .netns import Netns
 from .packets import LINUX_OPTIONS, Packet
 
@@ -60,11 +60,12 @@ V6 = Family(
     "ipv6", socket.AF_INET6, "ip6", 64, "2001:db8::1", "2001:db8::2", "2001:db8::fe",
     "2001:db8:1000::/36", "2001:db8:f000::1", "2001:db8:1::1", "2001:db8:1::2",
 )  # fmt: skip
+FAMILIES = [V4, V6] if HAS_IPV6 else [V4]
 
 
 def for_both(template, **more):
     """Commands for IPv4 and then for IPv6; {f} is the Family, {any} its default route."""
-    defaults = (V4, "0.0.0.0/0"), (V6, "::/0")
+    defaults = zip(FAMILIES, ("0.0.0.0/0", "::/0"), strict=False)
     return "\n".join(template.format(f=f, any=route, **more) for f, route in defaults)
 
 
@@ -92,7 +93,8 @@ def echoes(sock, data=b"ping"):
 
 def forward(ns):
     ns.sysctl("ipv4/ip_forward", 1)
-    ns.sysctl("ipv6/conf/all/forwarding", 1)
+    if HAS_IPV6:
+        ns.sysctl("ipv6/conf/all/forwarding", 1)
 
 
 class Flood:
@@ -224,10 +226,10 @@ class World:
 
     def listen(self, port=80, ns=None, backlog=4096, options=(), proto=0):
         """A dual-stack listener."""
-        sock = (ns or self.server).socket(socket.AF_INET6, socket.SOCK_STREAM, proto)
+        sock = (ns or self.server).socket(FAMILIES[-1].af, socket.SOCK_STREAM, proto)
         for option in [(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1), *options]:
             sock.setsockopt(*option)
-        sock.bind(("::", port))
+        sock.bind(("", port))
         sock.listen(backlog)
         sock.settimeout(5 * SLOW)
         return sock

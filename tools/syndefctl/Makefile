@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 TOP := ../..
 OUT ?= $(TOP)/build/syndefctl
+PROGRAM ?= syndefctl
 
 PKG_CONFIG ?= pkg-config
 LIBRARIES := libnl-genl-3.0 json-c ncursesw libpcap libkmod zlib
@@ -19,7 +20,7 @@ SOURCES := $(wildcard */*.c)
 SHARED := $(wildcard $(TOP)/kmod/lib/packet.c $(TOP)/kmod/lib/policy_tree.c)
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o) $(SHARED:$(TOP)/%.c=$(OUT)/%.o)
 
-syndefctl: $(OBJECTS)
+$(PROGRAM): $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 $(OUT)/%.o: %.c
@@ -31,7 +32,7 @@ $(OUT)/kmod/%.o: $(TOP)/kmod/%.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 clean:
-	$(RM) -r syndefctl $(OUT)
+	$(RM) -r $(PROGRAM) $(OUT)
 
 .PHONY: clean
 -include $(OBJECTS:.o=.d)
