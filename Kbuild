@@ -3,7 +3,7 @@ obj-m := syndef.o
 
 # datapath/unit.c includes the files that are missing here.
 syndef-y := $(addprefix kmod/, \
-	$(addprefix compat/, kernel.o symbol.o) \
+	$(addprefix compat/, cpu_lock.o grace.o kernel.o symbol.o) \
 	$(addprefix lib/, known.o policy_tree.o signature.o) \
 	$(addprefix state/, attacks.o challenges.o counters.o detector.o handshakes.o pressure.o \
 		replies.o samples.o settings.o state.o) \
@@ -16,11 +16,11 @@ syndef-y := $(addprefix kmod/, \
 ccflags-y := -I$(src)/kmod -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 quiet_cmd_probe = PROBE   $@
-      cmd_probe = $(CONFIG_SHELL) $< $(abspath $(objtree))/Module.symvers $(CC) $(NOSTDINC_FLAGS) \
+      cmd_probe = $(CONFIG_SHELL) $< $(abspath $(objtree)) $(CC) $(NOSTDINC_FLAGS) \
 		  $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS) \
 		  -DKBUILD_MODNAME='"syndef"' >$@
 
-$(obj)/kmod/compat/features.h: $(src)/kmod/compat/probe $(objtree)/Module.symvers FORCE
+$(obj)/kmod/compat/features.h: $(src)/kmod/compat/probe $(wildcard $(objtree)/Module.symvers) FORCE
 	$(call if_changed,probe)
 
 $(addprefix $(obj)/,$(syndef-y)): $(obj)/kmod/compat/features.h

@@ -20,7 +20,10 @@ static bool has_offsets(const struct net *net)
 
 bool syndef_kernel_has_ts_offset(const struct net *net, bool v6)
 {
-	return v6 || ts_key || !has_offsets(net);
+	if (v6 || !has_offsets(net))
+		return true;
+	/* Without IPv6 we cannot have the key drawn, and must wait for a handshake to do so. */
+	return ts_key && (IS_ENABLED(CONFIG_IPV6) || !siphash_key_is_zero(ts_key));
 }
 
 u32 syndef_kernel_ts_offset(const struct net *net, bool v6, const __be32 *local, const __be32 *peer,

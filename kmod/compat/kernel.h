@@ -3,15 +3,8 @@
 #ifndef _SYNDEF_COMPAT_KERNEL_H
 #define _SYNDEF_COMPAT_KERNEL_H
 
-#include <net/secure_seq.h>
-#include <net/tcp.h>
-
-#include "features.h"
-
-#if !defined(CONFIG_64BIT) || !defined(CONFIG_SYN_COOKIES) || !IS_ENABLED(CONFIG_IPV6) || \
-	!IS_ENABLED(CONFIG_NF_CONNTRACK)
-#error "syndef needs a 64-bit kernel built with SYN_COOKIES, IPV6 and NF_CONNTRACK"
-#endif
+#include "cpu_lock.h"
+#include "ipv6.h"
 
 #ifdef SYNDEF_HAVE_CONST_CTL_TABLE
 #define syndef_ctl_table const struct ctl_table
@@ -30,6 +23,22 @@ static inline struct ctl_table_header *syndef_kernel_sysctls(struct net *net, co
 #endif
 }
 
+/*
+ * The chains that hold every listener once, linked by sk_nulls_node. Where there is
+ * a listening_hash, lhash2 has the same type but is linked in another way.
+ */
+static inline struct inet_listen_hashbucket *syndef_kernel_listeners(const struct net *net,
+								     unsigned long bucket)
+{
+	struct inet_hashinfo *hash = syndef_tcp_hashinfo(net);
+
+#ifdef SYNDEF_HAVE_LISTENING_HASH
+	return bucket < ARRAY_SIZE(hash->listening_hash) ? &hash->listening_hash[bucket] : NULL;
+#else
+	return bucket <= hash->lhash2_mask ? &hash->lhash2[bucket] : NULL;
+#endif
+}
+
 /* The kernel's cookie for a SYN. */
 u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 mss);
 
@@ -42,6 +51,16 @@ static inline u16 syndef_kernel_cookie_check(bool v6, const void *ip, const stru
 	u32 cookie = ntohl(tcp->ack_seq) - 1;
 
 	return v6 ? __cookie_v6_check(ip, tcp, cookie) : __cookie_v4_check(ip, tcp, cookie);
+#endif
+}
+
+/* Whether listeners agree to Accurate ECN. Older kernels take any setting for plain ECN. */
+static inline bool syndef_kernel_grants_accecn(const struct net *net)
+{
+#ifdef SYNDEF_HAVE_ACCECN
+	return READ_ONCE(net->ipv4.sysctl_tcp_ecn) >= 3;
+#else
+	return false;
 #endif
 }
 

@@ -18,6 +18,8 @@
 #include <linux/slab.h>
 #include <linux/spinlock.h>
 
+#include "grace.h"
+
 /* Both are zeroed, and charged to the caller's cgroup. */
 #define syndef_alloc(size)	  kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
 #define syndef_alloc_percpu(type) alloc_percpu_gfp(type, GFP_KERNEL_ACCOUNT | __GFP_NOWARN)

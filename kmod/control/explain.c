@@ -110,10 +110,12 @@ int syndef_nl_explain(struct sk_buff *skb, struct genl_info *info)
 	err = -ENOMEM;
 	if (syn && msg) {
 		local_bh_disable();
+		syndef_cpu_lock();
 		rcu_read_lock();
 		syn->dev = arrival_link(info, &flow);
 		err = explain_syn(info, syn, flow.v6, msg);
 		rcu_read_unlock();
+		syndef_cpu_unlock();
 		local_bh_enable();
 	}
 	consume_skb(syn);

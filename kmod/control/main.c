@@ -138,6 +138,7 @@ static int __init syndef_init(void)
 
 err_start:
 	unregister_pernet_subsys(&net_ops);
+	syndef_grace_exit();
 err_nets:
 	syndef_secrets_wipe();
 	syndef_conntrack_exit();
@@ -151,6 +152,7 @@ static void __exit syndef_exit(void)
 	unregister_pernet_subsys(&net_ops);
 	/* Replaced remote servers are wiped by a callback of ours. */
 	rcu_barrier();
+	syndef_grace_exit();
 	syndef_secrets_wipe();
 	syndef_conntrack_exit();
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 #include <net/tcp.h>
 

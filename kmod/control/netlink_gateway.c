@@ -60,9 +60,9 @@ static int put_listener(struct listener_dump *dump, const struct sock *sk, bool 
 	union syndef_addr addr;
 
 	if (v6)
-		addr.in6 = sk->sk_v6_rcv_saddr;
+		addr.in6 = *syndef_sk_local6(sk);
 	else if (sk->sk_family == AF_INET6)
-		addr.word[3] = sk->sk_v6_rcv_saddr.s6_addr32[3];
+		addr.word[3] = syndef_sk_local6(sk)->s6_addr32[3];
 	else
 		addr.word[3] = sk->sk_rcv_saddr;
 	describe_listener(dump, sk, v6, &listener);
@@ -75,7 +75,7 @@ static int put_listener(struct listener_dump *dump, const struct sock *sk, bool 
 static int put_families(const struct sock *sk, void *arg)
 {
 	struct listener_dump *dump = arg;
-	const struct in6_addr *bound = &sk->sk_v6_rcv_saddr;
+	const struct in6_addr *bound = syndef_sk_local6(sk);
 	bool v6 = sk->sk_family == AF_INET6 && !ipv6_addr_v4mapped(bound);
 	bool v4 = !v6 || (ipv6_addr_any(bound) && !ipv6_only_sock(sk));
 	void *start = skb_tail_pointer(dump->msg);

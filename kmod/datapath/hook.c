@@ -204,6 +204,7 @@ static noinline __flatten unsigned int inspect_packet(struct syndef_datapath *dp
 
 	if (unlikely(bh_on))
 		local_bh_disable();
+	syndef_cpu_lock();
 	cpu = this_cpu_ptr(dp->cpu);
 	if (likely(!cpu->busy && !is_ignored(skb, state->in))) {
 		cpu->busy = true;
@@ -212,6 +213,7 @@ static noinline __flatten unsigned int inspect_packet(struct syndef_datapath *dp
 	} else if (cpu->stray_countdown <= 0) {
 		cpu->stray_countdown = SYNDEF_STRAY_PERIOD;
 	}
+	syndef_cpu_unlock();
 	if (unlikely(bh_on))
 		local_bh_enable();
 	return verdict;
@@ -259,6 +261,7 @@ static unsigned int local_in(void *priv, struct sk_buff *skb, const struct nf_ho
 	if (!READ_ONCE(dp->alert) || has_connection(skb))
 		return NF_ACCEPT;
 	local_bh_disable();
+	syndef_cpu_lock();
 	if (!this_cpu_ptr(dp->cpu)->busy) {
 		syndef_query_init(&q, dp, skb, state->in);
 		q.facts.kind = parse_skb(&q.facts.pkt, skb, state->pf == NFPROTO_IPV6);
@@ -266,6 +269,7 @@ static unsigned int local_in(void *priv, struct sk_buff *skb, const struct nf_ho
 		syndef_commit(&dp->state, &q.facts, &v);
 		verdict = finish_packet(&q, &v);
 	}
+	syndef_cpu_unlock();
 	local_bh_enable();
 	return verdict;
 }
@@ -280,6 +284,7 @@ static noinline unsigned int inspect_reply(struct syndef_datapath *dp, struct sk
 	if (state->out->flags & IFF_LOOPBACK || netif_is_l3_master(state->out))
 		return NF_ACCEPT;
 	local_bh_disable();
+	syndef_cpu_lock();
 	if (!this_cpu_ptr(dp->cpu)->busy) {
 		syndef_query_init(&q, dp, skb, state->out);
 		q.facts.kind = parse_skb(&q.facts.pkt, skb, state->pf == NFPROTO_IPV6);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
+#if IS_ENABLED(CONFIG_IP_VS)
 #include <net/ip_vs.h>
+#endif
 #include <net/netfilter/nf_conntrack.h>
 #include <net/netfilter/nf_conntrack_core.h>
 #include <net/netfilter/nf_conntrack_zones.h>
@@ -63,7 +65,8 @@ noinline enum syndef_tracked syndef_conntrack_find(const struct syndef_rx *rx)
 	enum syndef_tracked tracked;
 	struct nf_conn *ct;
 
-	if (!rcu_access_pointer(nf_ct_hook) || !syndef_rules_at_prerouting(rx->net, rx->pkt->flow.v6))
+	if (!IS_ENABLED(CONFIG_NF_CONNTRACK) || !rcu_access_pointer(nf_ct_hook) ||
+	    !syndef_rules_at_prerouting(rx->net, rx->pkt->flow.v6))
 		return SYNDEF_TRACKED_NO;
 	if (!call)
 		return SYNDEF_TRACKED_UNSURE;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <net/dst_metadata.h>
 #include <net/ip.h>
-#include <net/ipv6_stubs.h>
 #include <net/l3mdev.h>
 #include <net/route.h>
 #include <net/tcp.h>
@@ -72,12 +71,14 @@ static enum syndef_path route_in(struct sk_buff *skb, bool v6)
 	/* A tunnel can leave its outer packet's route behind. */
 	if (skb_valid_dst(skb) && skb_dst(skb)->ops->family != (v6 ? AF_INET6 : AF_INET))
 		skb_dst_drop(skb);
-	if (!skb_valid_dst(skb) &&
-	    (v6 ? ipv6_stub->ipv6_route_input(skb) :
-		  ip_route_input_noref(skb, iph->daddr, iph->saddr,
-				       inet_dsfield_to_dscp(iph->tos), skb->dev)))
-		return SYNDEF_PATH_FIREWALLED;
-	if (skb_dst(skb)->error)
+	if (!skb_valid_dst(skb)) {
+		if (v6)
+			ip6_route_input(skb);
+		else if (ip_route_input_noref(skb, iph->daddr, iph->saddr,
+					      inet_dsfield_to_dscp(iph->tos), skb->dev))
+			return SYNDEF_PATH_FIREWALLED;
+	}
+	if (!skb_valid_dst(skb) || skb_dst(skb)->error)
 		return SYNDEF_PATH_FIREWALLED;
 	if (v6 ? container_of(skb_dst(skb), struct rt6_info, dst)->rt6i_flags & RTF_LOCAL :
 		 skb_rtable(skb)->rt_type == RTN_LOCAL)

@@ -41,9 +41,8 @@ static noinline struct sock *find_socket6(const struct syndef_rx *rx, struct net
 	int dif, sdif;
 
 	get_interfaces(rx, &dif, &sdif);
-	return __inet6_lookup_established(net, net->ipv4.tcp_death_row.hashinfo, &flow->saddr.in6,
-					  flow->sport, &flow->daddr.in6, ntohs(flow->dport),
-					  dif, sdif);
+	return __inet6_lookup_established(net, &flow->saddr.in6, flow->sport, &flow->daddr.in6,
+					  ntohs(flow->dport), dif, sdif);
 }
 
 static struct sock *find_socket4(const struct syndef_rx *rx, struct net *net)
@@ -52,8 +51,7 @@ static struct sock *find_socket4(const struct syndef_rx *rx, struct net *net)
 	int dif, sdif;
 
 	get_interfaces(rx, &dif, &sdif);
-	return __inet_lookup_established(net, net->ipv4.tcp_death_row.hashinfo,
-					 flow->saddr.word[3], flow->sport, flow->daddr.word[3],
+	return __inet_lookup_established(net, flow->saddr.word[3], flow->sport, flow->daddr.word[3],
 					 ntohs(flow->dport), dif, sdif);
 }
 
@@ -86,17 +84,16 @@ static struct sock *listener_find(const struct syndef_rx *rx)
 {
 	const struct syndef_flow *flow = &rx->pkt->flow;
 	struct net *net = rx->net;
-	struct inet_hashinfo *hash = net->ipv4.tcp_death_row.hashinfo;
 	int dif, sdif, offset, doff = rx->pkt->thlen;
 	struct sock *sk;
 
 	get_interfaces(rx, &dif, &sdif);
 	offset = show_as_tcp(rx);
 	if (flow->v6)
-		sk = inet6_lookup_listener(net, hash, rx->skb, doff, &flow->saddr.in6, flow->sport,
+		sk = inet6_lookup_listener(net, rx->skb, doff, &flow->saddr.in6, flow->sport,
 					   &flow->daddr.in6, ntohs(flow->dport), dif, sdif);
 	else
-		sk = __inet_lookup_listener(net, hash, rx->skb, doff, flow->saddr.word[3],
+		sk = __inet_lookup_listener(net, rx->skb, doff, flow->saddr.word[3],
 					    flow->sport, flow->daddr.word[3], ntohs(flow->dport),
 					    dif, sdif);
 	show_as_before(rx, offset);
@@ -374,11 +371,10 @@ const struct syndef_listener *syndef_listener_arm(struct syndef_listener_info *i
 int syndef_listeners_walk(struct net *net, long *bucket, long *skip, syndef_listener_fn *fn,
 			  void *arg)
 {
-	struct inet_hashinfo *hash = net->ipv4.tcp_death_row.hashinfo;
+	struct inet_listen_hashbucket *chain;
 	int err = 0;
 
-	for (; *bucket <= hash->lhash2_mask; ++*bucket, *skip = 0) {
-		struct inet_listen_hashbucket *chain = &hash->lhash2[*bucket];
+	for (; (chain = syndef_kernel_listeners(net, *bucket)); ++*bucket, *skip = 0) {
 		struct hlist_nulls_node *node;
 		struct sock *sk;
 		long n = 0;

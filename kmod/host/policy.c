@@ -6,6 +6,8 @@
 #include <linux/skbuff.h>
 #include <linux/slab.h>
 
+#include "compat/kernel.h"
+
 #include "policy.h"
 
 struct policy_query {

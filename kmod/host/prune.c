@@ -18,7 +18,7 @@ static bool from_known_client(const struct syndef_known *known, const struct soc
 	union syndef_addr addr;
 
 	if (v6)
-		addr.in6 = sk->sk_v6_daddr;
+		addr.in6 = *syndef_sk_peer6(sk);
 	else
 		syndef_addr_set4(&addr, &sk->sk_daddr);
 	return syndef_known_find(known, syndef_client_id(&addr, v6), syndef_seconds(jiffies));
@@ -73,7 +73,7 @@ static bool prune_bucket(const struct net *net, const struct syndef_known *known
 /* Return true if it is worth doing again soon. May sleep. */
 bool syndef_prune_syn_queues(const struct net *net, const struct syndef_known *known)
 {
-	struct inet_hashinfo *hash = net->ipv4.tcp_death_row.hashinfo;
+	struct inet_hashinfo *hash = syndef_tcp_hashinfo(net);
 	bool more = false;
 	unsigned int i;
 

@@ -4,7 +4,6 @@
 #include <net/arp.h>
 #include <net/dst_metadata.h>
 #include <net/ip6_route.h>
-#include <net/ipv6_stubs.h>
 #include <net/ndisc.h>
 #include <net/nexthop.h>
 #include <net/route.h>
@@ -68,9 +67,8 @@ static noinline bool find_hop6(struct net *net, const struct syndef_flow *flow, 
 	struct flowi6 fl = { .daddr = flow->saddr.in6, .saddr = flow->daddr.in6 };
 	struct fib6_result res = {};
 
-	if (ipv6_stub->fib6_lookup(net, 0, &fl, &res, RT6_LOOKUP_F_HAS_SADDR) ||
-	    res.f6i == net->ipv6.fib6_null_entry || res.fib6_type != RTN_UNICAST ||
-	    READ_ONCE(res.f6i->fib6_nsiblings) ||
+	if (fib6_lookup(net, 0, &fl, &res, RT6_LOOKUP_F_HAS_SADDR) ||
+	    res.fib6_type != RTN_UNICAST || READ_ONCE(res.f6i->fib6_nsiblings) ||
 	    (res.f6i->nh && nexthop_is_multipath(res.f6i->nh)))
 		return false;
 	*hop = (struct hop){ &res.nh->nh_common, res.f6i->fib6_metrics->metrics };
@@ -277,7 +275,7 @@ static noinline enum syndef_path look_up_onward(const struct syndef_rx *rx)
 
 	if (rx->pkt->flow.v6) {
 		type = ipv6_chk_addr(net, &addr->in6, rx->in, 0) ? RTN_LOCAL : RTN_UNICAST;
-		forwards = READ_ONCE(net->ipv6.devconf_all->forwarding);
+		forwards = syndef_net_forwards6(net);
 	} else {
 		idev = __in_dev_get_rcu(rx->in);
 		type = inet_addr_type_dev_table(net, rx->in, addr->word[3]);

@@ -10,6 +10,7 @@
 #include <linux/netdevice.h>
 #include <net/net_namespace.h>
 
+#include "compat/kernel.h"
 #include "lib/packet.h"
 
 #define SYNDEF_RANGES		256	/* about a hundred routes; with more, nothing is kept */

@@ -8,6 +8,7 @@
 #include <net/dsfield.h>
 #include <net/ip6_checksum.h>
 
+#include "compat/kernel.h"
 #include "decide/facts.h"
 
 struct syndef_rx {

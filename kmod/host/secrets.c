@@ -53,6 +53,8 @@ static const char * __init find_keys(bool v6)
 	const void *near = v6 && IS_MODULE(CONFIG_IPV6) ? (void *)&nd_tbl : (void *)&init_net;
 	const void *found;
 
+	if (v6 && !IS_ENABLED(CONFIG_IPV6))
+		return "the kernel was built without CONFIG_IPV6";
 	keys_reproduce(keys, v6, 0);
 	found = syndef_symbol_find(v6 ? "syncookie6_secret" : "syncookie_secret", sizeof(*keys),
 				   near, v6 ? take_keys6 : take_keys4);
@@ -65,6 +67,45 @@ static const char * __init find_keys(bool v6)
 	return NULL;
 }
 
+/* Answer a SYN as the hook would, and have both the kernel and the hook read the ACK. */
+static bool __init cookie_returns(bool v6, unsigned int index)
+{
+	struct syndef_segment seg = { .seq = get_random_u32(), .flags = SYNDEF_SYN };
+	struct syndef_packet pkt = { .flow.v6 = v6, .thoff = syndef_ip_len(v6), .seq = seg.seq };
+	u8 packet[SYNDEF_BUILD_MAX] __aligned(8);
+	u16 mss = syndef_cookie_mss(v6, index);
+
+	get_random_bytes(&pkt.flow, offsetofend(struct syndef_flow, dport));
+	syndef_build(packet, &pkt.flow, SYNDEF_TO_SERVER, &seg);
+	pkt.ack = syndef_secrets_cookie(&pkt, packet, index) + 1;
+	pkt.seq++;
+	seg = (struct syndef_segment){ .seq = pkt.seq, .ack = pkt.ack, .flags = SYNDEF_ACK };
+	syndef_build(packet, &pkt.flow, SYNDEF_TO_SERVER, &seg);
+	return syndef_kernel_cookie_check(v6, packet, (void *)packet + pkt.thoff) == mss &&
+	       syndef_secrets_check(&pkt, packet) == mss;
+}
+
+static bool __init cookies_return(bool v6)
+{
+	unsigned int index;
+
+	for (index = 0; index < SYNDEF_COOKIE_SIZES; index++)
+		if (!cookie_returns(v6, index))
+			return false;
+	return true;
+}
+
+/* Without the keys the kernel's own functions make the cookies. If that fails too, none do. */
+static void __init test_cookies(struct syndef_secret *secret, bool v6)
+{
+	if (!secret->missing && !cookies_return(v6))
+		secret->missing = "the kernel does not accept the cookies that its key gives";
+	secret->refused = !cookies_return(v6);
+	if (secret->refused)
+		pr_warn("this kernel does not accept our IPv%d cookies, so listeners get probes\n",
+			v6 ? 6 : 4);
+}
+
 void __init syndef_secrets_find(void)
 {
 	int v6;
@@ -73,6 +114,8 @@ void __init syndef_secrets_find(void)
 		struct syndef_secret *secret = &syndef_secrets[v6];
 
 		secret->missing = find_keys(v6);
+		if (!v6 || IS_ENABLED(CONFIG_IPV6))
+			test_cookies(secret, v6);
 		if (secret->missing)
 			pr_info("no IPv%d keys to export: %s\n", v6 ? 6 : 4, secret->missing);
 	}

@@ -10,32 +10,42 @@
 struct syndef_secret {
 	struct syndef_keys keys;
 	const char *missing;	/* why, if they are */
+	bool refused;		/* the kernel does not take our cookies, with the keys or without */
 } ____cacheline_aligned;
 
 extern struct syndef_secret syndef_secrets[2];	/* IPv4 and IPv6 */
 
-/* The cookie that the kernel would give this SYN. */
-static inline u32 syndef_host_cookie(const struct syndef_rx *rx, unsigned int index)
+/* The cookie that the kernel would give the SYN at @ip. */
+static inline u32 syndef_secrets_cookie(const struct syndef_packet *pkt, const u8 *ip,
+					unsigned int index)
 {
-	const struct syndef_flow *flow = &rx->pkt->flow;
+	const struct syndef_flow *flow = &pkt->flow;
 	const struct syndef_secret *secret = &syndef_secrets[flow->v6];
 
 	if (likely(!secret->missing))
-		return syndef_cookie_make(&secret->keys, flow, rx->pkt->seq, index,
-					  tcp_cookie_time());
-	return syndef_kernel_cookie(flow->v6, rx->skb->data, syndef_rx_tcp(rx),
+		return syndef_cookie_make(&secret->keys, flow, pkt->seq, index, tcp_cookie_time());
+	return syndef_kernel_cookie(flow->v6, ip, ip + pkt->thoff,
 				    syndef_cookie_mss(flow->v6, index));
 }
 
-/* The MSS in the host's own cookie, or 0 if this ACK returns none. */
-static inline u16 syndef_host_cookie_check(const struct syndef_rx *rx)
+/* The MSS in the host's own cookie, or 0 if the ACK at @ip returns none. */
+static inline u16 syndef_secrets_check(const struct syndef_packet *pkt, const u8 *ip)
 {
-	const struct syndef_secret *secret = &syndef_secrets[rx->pkt->flow.v6];
+	const struct syndef_secret *secret = &syndef_secrets[pkt->flow.v6];
 
 	if (likely(!secret->missing))
-		return syndef_cookie_check(&secret->keys, rx->pkt, tcp_cookie_time());
-	return syndef_kernel_cookie_check(rx->pkt->flow.v6, rx->skb->data,
-					  (const struct tcphdr *)syndef_rx_tcp(rx));
+		return syndef_cookie_check(&secret->keys, pkt, tcp_cookie_time());
+	return syndef_kernel_cookie_check(pkt->flow.v6, ip, (const void *)ip + pkt->thoff);
+}
+
+static inline u32 syndef_host_cookie(const struct syndef_rx *rx, unsigned int index)
+{
+	return syndef_secrets_cookie(rx->pkt, rx->skb->data, index);
+}
+
+static inline u16 syndef_host_cookie_check(const struct syndef_rx *rx)
+{
+	return syndef_secrets_check(rx->pkt, rx->skb->data);
 }
 
 static inline u32 syndef_host_ts_offset(const struct syndef_rx *rx)

@@ -17,7 +17,7 @@
 #include "compat/plain.h"
 #include "output/describe.h"
 
-#define OLDEST_RELEASE	"6.1"
+#define OLDEST_RELEASE	"5.10"
 #define SECURE_BOOT	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define LOCKDOWN	"/sys/kernel/security/lockdown"
 #define SIG_ENFORCE	"/sys/module/module/parameters/sig_enforce"
@@ -41,6 +41,8 @@ static const struct feature {
 	{ "CONFIG_MODULES", LEVEL_PROBLEM, "no module can be loaded" },
 	{ "CONFIG_NETFILTER", LEVEL_PROBLEM, "syndef cannot see packets" },
 	{ "CONFIG_SYN_COOKIES", LEVEL_PROBLEM, "syndef cannot make cookies" },
+	{ "CONFIG_IPV6", LEVEL_NOTE, "only IPv4 is protected" },
+	{ "CONFIG_NF_CONNTRACK", LEVEL_NOTE, "all that builds on conntrack is left out" },
 	{ "CONFIG_KALLSYMS_ALL", LEVEL_NOTE, "this host cannot give its keys to a gateway" },
 };
 
@@ -54,12 +56,12 @@ static gzFile open_config(const char *release)
 
 static bool is_enabled(gzFile config, const char *option)
 {
-	struct words wanted = words("%s=y\n", option);
+	struct words wanted = words("%s=", option);
 	char line[256];
 
 	gzrewind(config);
 	while (gzgets(config, line, sizeof(line))) {
-		if (!strcmp(line, wanted.text))
+		if (!strncmp(line, wanted.text, strlen(wanted.text)))
 			return true;
 	}
 	return false;

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The newest kernel's functions, for kernels that lack them or have them in
+ * another form. A macro that has a function's name must come after the header
+ * that declares the function, so those are all included here.
+ */
+#ifndef _SYNDEF_COMPAT_BACKPORTS_H
+#define _SYNDEF_COMPAT_BACKPORTS_H
+
+#include <linux/filter.h>
+#include <linux/netfilter_bridge.h>
+#include <net/genetlink.h>
+#include <net/inet6_hashtables.h>
+#include <net/ip6_route.h>
+#include <net/tcp.h>
+
+#include "features.h"
+
+#define syndef_tcp_hashinfo(net)	((net)->ipv4.tcp_death_row.hashinfo)
+
+#ifdef SYNDEF_HAVE_HASHINFO_ARGUMENT
+#define __inet_lookup_established(net, ...) \
+	__inet_lookup_established(net, syndef_tcp_hashinfo(net), __VA_ARGS__)
+#define __inet6_lookup_established(net, ...) \
+	__inet6_lookup_established(net, syndef_tcp_hashinfo(net), __VA_ARGS__)
+#define __inet_lookup_listener(net, ...) \
+	__inet_lookup_listener(net, syndef_tcp_hashinfo(net), __VA_ARGS__)
+#define inet6_lookup_listener(net, ...) \
+	inet6_lookup_listener(net, syndef_tcp_hashinfo(net), __VA_ARGS__)
+#endif
+
+/* These kernels do not export the functions themselves. */
+#ifdef SYNDEF_HAVE_IPV6_STUB
+#include <net/ipv6_stubs.h>
+
+#define ip6_route_input(skb)	ipv6_stub->ipv6_route_input(skb)
+#define fib6_lookup(...)	ipv6_stub->fib6_lookup(__VA_ARGS__)
+#elif !defined(SYNDEF_HAVE_FIB6_LOOKUP)
+/* It is exported only for one of nftables' modules. Replies then go through the stack. */
+#define fib6_lookup(net, oif, fl, res, flags)	((void)(fl), -EOPNOTSUPP)
+#endif
+
+#ifndef SYNDEF_HAVE_DSCP
+#define inet_dsfield_to_dscp(dsfield)	((dsfield) & ~INET_ECN_MASK)
+#endif
+
+#ifdef SYNDEF_HAVE_SHORT_PHYSINDEV
+#define nf_bridge_get_physindev(skb, net)	nf_bridge_get_physindev(skb)
+#endif
+
+#ifdef BPF_PROG_RUN
+#define bpf_prog_run(program, context)	BPF_PROG_RUN(program, context)
+#endif
+
+#ifndef GENL_REQ_ATTR_CHECK
+static inline bool syndef_genl_lacks(const struct genl_info *info, int type)
+{
+	if (!info->attrs[type])
+		NL_SET_ERR_MSG(info->extack, "a required attribute is missing");
+	return !info->attrs[type];
+}
+
+#define GENL_REQ_ATTR_CHECK	syndef_genl_lacks
+#endif
+
+#endif /* _SYNDEF_COMPAT_BACKPORTS_H */
