@@ -4,6 +4,7 @@
 
 #include "compat/kernel.h"
 #include "host/conntrack.h"
+#include "host/secrets.h"
 
 #include "net.h"
 #include "proc.h"
@@ -60,6 +61,8 @@ static const char *find_trouble(const struct syndef_net *sn, const struct syndef
 	    settings->challenge == SYNDEF_ACTION_COOKIE) {
 		if (!READ_ONCE(net->ipv4.sysctl_tcp_syncookies))
 			return "tcp_syncookies is 0, so listeners get probes in place of cookies";
+		if (syndef_secrets[0].refused || syndef_secrets[1].refused)
+			return "this kernel does not accept syndef's cookies, so listeners get probes in their place";
 		if (!syndef_kernel_has_ts_offset(net, false))
 			return "the timestamp key was not found, so IPv4 listeners get probes in place of cookies";
 	}

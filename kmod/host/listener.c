@@ -6,6 +6,7 @@
 
 #include "compat/kernel.h"
 #include "listener.h"
+#include "secrets.h"
 
 /* Look afresh this often in each jiffy, so that light traffic meets no stale answer. */
 #define FRESH_LOOKUPS	4
@@ -263,6 +264,7 @@ static void describe_listener(struct sock *sk, const struct syndef_rx *rx,
 	info->facts = (struct syndef_listener_facts){
 		.no_syncookies = !READ_ONCE(rx->net->ipv4.sysctl_tcp_syncookies),
 		.needs_syn = syndef_listener_filters(sk) || bridge_filters(rx) ||
+			     syndef_secrets[rx->pkt->flow.v6].refused ||
 			     !syndef_kernel_has_ts_offset(rx->net, rx->pkt->flow.v6),
 		.signs = syndef_listener_signs(sk, &rx->pkt->flow),
 		.accept_queue_full = sk_acceptq_is_full(sk),
