@@ -1,13 +1,16 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
+# kernels: 6.12 6.1 6.1-old minimal
 """The same seeded SYNs and ACKs go to stock cookies and to syndef, and must fare alike."""
 
+import itertools
+import os
 import random
 import socket
 
 from lib import packets
-from lib.harness import both, eq, ge, main
-from lib.packets import CWR, ECE, NOP, SACK_OK, SYN
+from lib.harness import HAS_IPV6, both, eq, ge, main
+from lib.packets import ACK, AE, CWR, ECE, LINUX_OPTIONS, NOP, SACK_OK, SYN
 from lib.world import V4, World, tcp_info
 
 LISTENERS = [
@@ -19,6 +22,7 @@ LISTENERS = [
     [(socket.SOL_IP, socket.IP_TTL, 255), (socket.IPPROTO_IPV6, socket.IPV6_UNICAST_HOPS, 255)],
     [(socket.SOL_IP, socket.IP_TOS, 0x28), (socket.IPPROTO_IPV6, socket.IPV6_TCLASS, 0x28)],
 ]
+LISTENERS = [[o for o in each if HAS_IPV6 or o[0] != socket.IPPROTO_IPV6] for each in LISTENERS]
 
 
 def varied_syn(w, rng, n):
@@ -43,6 +47,10 @@ def varied_syn(w, rng, n):
     )
 
 
+def source(w, n):
+    return f"198.19.{n // 250}.{n % 250}" if w.f is V4 else f"2001:db8:f000:{n + 1:x}::1"
+
+
 def fields(reply):
     """All but the clock and the window. The low bits of the timestamp hold options."""
     stamps = reply.option(8)
@@ -57,9 +65,17 @@ class Side:
         self.wire = w.wire()
         for listener in self.listeners:
             listener.setblocking(False)
+        self.there = w.server.socket(w.f.af, socket.SOCK_DGRAM)
+        self.there.bind((w.f.server, 7))
+        self.there.settimeout(10)
+        self.here = w.outside.socket(w.f.af, socket.SOCK_DGRAM)
+        self.here.connect((w.f.server, 7))
 
     def connection(self, ack):
         self.wire.send(ack)
+        # A busy kernel receives the ACK later, but still ahead of this.
+        self.here.send(b".")
+        self.there.recv(1)
         try:
             with self.listeners[ack.dport - 100].accept()[0] as sock:
                 sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, b"\1" + bytes(7))
@@ -75,9 +91,8 @@ def replies_and_connections_agree(w):
     w.server.set(mode="always", reply_limit=0, shed=0)
     stock, ours, rng, accepted = Side(control), Side(w), random.Random(w.f.name), 0
     for n in range(1500):
-        source = f"198.19.{n // 250}.{n % 250}" if w.f is V4 else f"2001:db8:f000:{n + 1:x}::1"
-        syn = varied_syn(w, rng, n).but(src=source)
-        theirs, mine = stock.wire.ask(syn), ours.wire.ask(syn)
+        syn = varied_syn(w, rng, n).but(src=source(w, n))
+        theirs, mine = stock.wire.ask(syn, 2), ours.wire.ask(syn, 2)
         assert mine and theirs, (syn, mine, theirs)
         eq(fields(mine), fields(theirs), syn)
         if mine.seq != theirs.seq:  # a minute has just ended
@@ -99,6 +114,31 @@ def replies_and_connections_agree(w):
         accepted += bool(outcome)
     ge(accepted, 1000)
     eq(w.server.stats()["challenge_cookie"], 1500)
+
+
+@both
+def ecn_is_negotiated_alike(w):
+    """Each kind of SYN, at each of this kernel's settings. From 3 on they are AccECN's."""
+    control = World(w.f)
+    control.server.set(mode="off")
+    w.server.set(mode="always", reply_limit=0, shed=0, known_passes=1)
+    stock, ours = Side(control), Side(w)
+    with w.server:
+        settings = range(6 if os.path.exists("/proc/sys/net/ipv4/tcp_ecn_option") else 3)
+    kinds = list(itertools.product((0, AE), (0, CWR), (0, ECE), range(4), (LINUX_OPTIONS, b"")))
+    for setting in settings:
+        for ns in w.server, control.server:
+            ns.sysctl("ipv4/tcp_ecn", setting)
+            if setting >= 3:
+                ns.sysctl("ipv4/tcp_ecn_option", 0)
+        for n, (ae, cwr, ece, mark, options) in enumerate(kinds, 100 * setting):
+            flags = SYN | ae | cwr | ece
+            syn = w.syn(src=source(w, n), dport=100, flags=flags, tos=mark, options=options)
+            theirs, mine = stock.wire.ask(syn, 2), ours.wire.ask(syn, 2)
+            # Without timestamps the stack agrees to AccECN, and has forgotten it by the ACK.
+            eq(fields(mine), fields(theirs if options else theirs.but(flags=SYN | ACK)), syn)
+            eq(ours.connection(mine.answer()), stock.connection(theirs.answer()), (setting, syn))
+    eq(w.server.stats()["cookie_accepted"], len(settings) * len(kinds))
 
 
 main()

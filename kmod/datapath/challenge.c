@@ -27,13 +27,16 @@ static void make_reset(struct syndef_query *q, struct syndef_segment *seg)
 	seg->has = SYNDEF_OPT_MSS;
 }
 
-/* RFC 3168: a SYN that is itself marked ECN-capable has met a broken path. */
+/*
+ * RFC 3168: a SYN that is itself marked ECN-capable has met a broken path, unless
+ * a reserved bit says that it follows a later standard.
+ */
 static __always_inline bool wants_ecn(const struct syndef_query *q)
 {
 	u8 flags = q->facts.pkt.flags;
 
 	return unlikely(flags & SYNDEF_ECE) && flags & SYNDEF_CWR &&
-	       INET_ECN_is_not_ect(syndef_rx_dsfield(&q->rx));
+	       (INET_ECN_is_not_ect(syndef_rx_dsfield(&q->rx)) || syndef_rx_tcp(&q->rx)[12] & 0x0f);
 }
 
 static bool make_cookie(struct syndef_query *q, struct syndef_listener_info *listener,
@@ -42,13 +45,18 @@ static bool make_cookie(struct syndef_query *q, struct syndef_listener_info *lis
 	const struct syndef_options *opt = &q->facts.options;
 	const struct syndef_listener *offer;
 	unsigned int index;
+	bool accecn;
 
 	index = syndef_cookie_index(q->facts.pkt.flow.v6, min(opt->mss, listener->mss_clamp));
 	offer = syndef_listener_arm(listener, &q->rx, q->way_back->metrics, index);
 	if (unlikely(!offer))
 		return false;
 	seg->seq = syndef_host_cookie(&q->rx, index);
-	syndef_cookie_negotiate(seg, offer, opt, wants_ecn(q), listener->clock_ms);
+	accecn = syndef_kernel_grants_accecn(q->rx.net) &&
+		 syndef_cookie_asks_accecn(syndef_rx_tcp(&q->rx));
+	syndef_cookie_negotiate(seg, offer, opt, accecn || wants_ecn(q), listener->clock_ms);
+	if (accecn)
+		syndef_cookie_grant_accecn(seg, syndef_rx_dsfield(&q->rx) & INET_ECN_MASK);
 	if (seg->has & SYNDEF_OPT_TIMESTAMP)
 		seg->tsval += syndef_host_ts_offset(&q->rx);
 	return true;

@@ -14,9 +14,9 @@ struct syndef_segment {
 	u32 tsecr;
 	u16 window;
 	u16 mss;
+	u16 flags;
 	u8 wscale;
 	u8 has;		/* SYNDEF_OPT_MSS to SYNDEF_OPT_TIMESTAMP */
-	u8 flags;
 	u8 ttl;
 	u8 tos;
 };

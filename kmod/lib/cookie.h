@@ -79,6 +79,25 @@ static inline void syndef_cookie_negotiate(struct syndef_segment *synack,
 	synack->has |= SYNDEF_OPT_TIMESTAMP;
 }
 
+/* RFC 9768: any use of a SYN's three ECN flags but none and RFC 3168's asks for AccECN. */
+static inline bool syndef_cookie_asks_accecn(const u8 *tcp)
+{
+	u16 flags = get_unaligned_be16(tcp + 12) & (SYNDEF_AE | SYNDEF_CWR | SYNDEF_ECE);
+
+	return flags && flags != (SYNDEF_CWR | SYNDEF_ECE);
+}
+
+/* Turn a SYN-ACK's consent to ECN into one to AccECN, which reports the SYN's own @ecn field. */
+static inline void syndef_cookie_grant_accecn(struct syndef_segment *synack, u8 ecn)
+{
+	static const u16 report[] = {
+		SYNDEF_CWR, SYNDEF_CWR | SYNDEF_ECE, SYNDEF_AE, SYNDEF_AE | SYNDEF_CWR,
+	};
+
+	if (synack->flags & SYNDEF_ECE)
+		synack->flags = SYNDEF_SYN | SYNDEF_ACK | report[ecn % ARRAY_SIZE(report)];
+}
+
 u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow *flow,
 		       u32 isn, unsigned int index, u32 minute);
 u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_packet *ack,

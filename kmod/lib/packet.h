@@ -19,6 +19,7 @@
 #define SYNDEF_ACK		0x10
 #define SYNDEF_ECE		0x40
 #define SYNDEF_CWR		0x80
+#define SYNDEF_AE		0x100
 
 /* IPv4 is held as ::ffff:a.b.c.d. */
 union syndef_addr {

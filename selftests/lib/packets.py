@@ -5,7 +5,7 @@ import socket
 import struct
 from dataclasses import dataclass, field, replace
 
-FIN, SYN, RST, PSH, ACK, ECE, CWR = 1, 2, 4, 8, 16, 64, 128
+FIN, SYN, RST, PSH, ACK, ECE, CWR, AE = 1, 2, 4, 8, 16, 64, 128, 256
 NOP, SACK_OK = b"\1", b"\4\2"
 
 
@@ -56,8 +56,8 @@ class Packet:
 
     def tcp(self):
         options = self.options + b"\0" * (-len(self.options) % 4)
-        numbers = self.seq % 2**32, self.ack % 2**32, (20 + len(options)) << 2, self.flags
-        head = struct.pack("!HHIIBBH", self.sport, self.dport, *numbers, self.window)
+        numbers = self.seq % 2**32, self.ack % 2**32, (20 + len(options)) << 10 | self.flags
+        head = struct.pack("!HHIIHH", self.sport, self.dport, *numbers, self.window)
         rest = b"\0\0" + options + self.data
         check = checksum(self._pseudo(18 + len(rest)) + head + rest)
         return head + struct.pack("!H", check if self.valid else check ^ 0x0101) + rest
@@ -121,7 +121,7 @@ def parse(ip):
         return None
     sport, dport, seq, ack, offset, flags, window = struct.unpack_from("!HHIIBBH", tcp)
     ends = socket.inet_ntop(family, src), socket.inet_ntop(family, dst), sport, dport
-    end = offset >> 4 << 2
+    end, flags = offset >> 4 << 2, flags | offset << 8 & AE
     packet = Packet(*ends, flags, seq, ack, window, tcp[20:end], tcp[end:], ttl, tos)
     packet.valid = valid and not checksum(packet._pseudo(len(tcp)) + tcp)
     return packet
