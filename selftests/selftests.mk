@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Tests, linters, benchmarks and the demo. Each target does its own set-up.
 
-KERNELS ?= 6.12 6.1 6.1-old
+KERNELS ?= $(or $(KERNEL),6.12 6.1 6.1-old)
 FUZZ_SECONDS ?= 600
 OUT := build/selftests
 SOURCE = $(shell tools/vm/kernel source)
@@ -17,7 +17,7 @@ FUZZERS := $(patsubst selftests/%.c,$(OUT)/%,$(wildcard selftests/fuzz/*.c))
 # A test includes the sources that it needs, or names them on a "// SOURCES:" line.
 extra = $(shell sed -n 's|^// SOURCES:||p' $<)
 
-.PHONY: setup helpers test test-slow test-debug fuzz lint bench demo mutants
+.PHONY: setup helpers arm64-helpers test test-kernels test-slow test-debug fuzz lint bench demo mutants
 
 setup:
 	@tools/setup
@@ -40,8 +40,30 @@ $(OUT)/fuzz/%: selftests/fuzz/%.c $(wildcard kmod/*/*.[ch] tools/syndefctl/*/*.[
 helpers: $(HELPERS)
 	@$(MAKE) -s tools
 
-test: helpers $(UNITS)
+# An arm64 guest lays this folder over the checkout.
+ARM64 := $(CURDIR)/build/arm64/programs
+
+arm64-helpers: setup
+	@mkdir -p $(ARM64)/$(OUT) $(ARM64)/tools/syndefctl
+	@root=$$(tools/vm/root arm64) && cc="aarch64-linux-gnu-gcc --sysroot=$$root" && \
+	tools/vm/root cross env PKG_CONFIG_SYSROOT_DIR=$$root \
+		PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig:$$root/usr/share/pkgconfig \
+		make -s -C tools/syndefctl CC="$$cc" OUT=$(CURDIR)/build/arm64/syndefctl \
+		PROGRAM=$(ARM64)/tools/syndefctl/syndefctl && \
+	tools/vm/root cross make -s -o setup CC="$$cc" OUT=$(ARM64)/$(OUT) \
+		$(ARM64)/$(OUT)/flood $(ARM64)/$(OUT)/echo
+
+test: helpers $(UNITS) $(if $(filter arm64,$(KERNELS)),arm64-helpers)
 	selftests/run --kernels "$(KERNELS)" $(T)
+
+# Builds for each of Debian's kernels, and runs what depends most on the kernel on those of ON.
+MATRIX := 5.10 6.1 6.12 newest rt newest-rt arm64
+ON ?= $(MATRIX) minimal
+
+test-kernels: helpers $(if $(filter arm64,$(ON)),arm64-helpers)
+	for kernel in $(MATRIX); do tools/vm/module $$kernel || exit; done
+	selftests/run --kernels "$(ON)" --where-wanted compat differential realtime \
+		firewall:no_way_round,however_it_comes,strict_firewall,translated_replay
 
 test-slow: helpers
 	selftests/run --kernels 6.12 --slow $(T)
