@@ -48,6 +48,11 @@
 #define nf_bridge_get_physindev(skb, net)	nf_bridge_get_physindev(skb)
 #endif
 
+#ifdef SYNDEF_HAVE_FILTER_REASON
+#define sk_filter_trim_cap(sk, skb, cap) \
+	sk_filter_trim_cap(sk, skb, cap, &(enum skb_drop_reason){ SKB_NOT_DROPPED_YET })
+#endif
+
 #ifdef BPF_PROG_RUN
 #define bpf_prog_run(program, context)	BPF_PROG_RUN(program, context)
 #endif

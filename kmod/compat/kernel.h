@@ -39,6 +39,37 @@ static inline struct inet_listen_hashbucket *syndef_kernel_listeners(const struc
 #endif
 }
 
+/* Whether the hash of connections is one namespace's alone. */
+static inline bool syndef_kernel_hash_is_own(const struct inet_hashinfo *hash)
+{
+#ifdef SYNDEF_HAVE_PERNET_HASH
+	return hash->pernet;
+#else
+	return false;
+#endif
+}
+
+/* Whether a BPF program of the socket's cgroup sees what it receives. */
+static inline bool syndef_kernel_cgroup_filters(struct sock *sk)
+{
+#ifdef CONFIG_CGROUP_BPF
+	const struct cgroup_bpf *bpf;
+	int type;
+
+#ifdef SYNDEF_HAVE_CGROUP_ATTACH_TYPES
+	type = CGROUP_INET_INGRESS;
+	if (!cgroup_bpf_enabled(CGROUP_INET_INGRESS))
+		return false;
+#else
+	type = BPF_CGROUP_INET_INGRESS;
+#endif
+	bpf = &sock_cgroup_ptr(&sk->sk_cgrp_data)->bpf;
+	return rcu_dereference(bpf->effective[type])->items[0].prog;
+#else
+	return false;
+#endif
+}
+
 /* The kernel's cookie for a SYN. */
 u32 syndef_kernel_cookie(bool v6, const void *ip, const void *tcp, u16 mss);
 

@@ -294,6 +294,7 @@ static noinline unsigned int inspect_reply(struct syndef_datapath *dp, struct sk
 		syndef_commit(&dp->state, &q.facts, &v);
 		verdict = finish_packet(&q, &v);
 	}
+	syndef_cpu_unlock();
 	local_bh_enable();
 	return verdict;
 }

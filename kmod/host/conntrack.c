@@ -7,6 +7,8 @@
 #include <net/netfilter/nf_conntrack_core.h>
 #include <net/netfilter/nf_conntrack_zones.h>
 
+#include "compat/netfilter.h"
+
 #include "conntrack.h"
 #include "rules.h"
 
@@ -103,6 +105,7 @@ void syndef_conntrack_pose(struct sk_buff *skb, const struct syndef_rx *rx)
 		return;
 	}
 	ct->status = IPS_SEEN_REPLY;
+	syndef_kernel_ct_unlisted(ct);
 	/* A look-up that still has this memory's last entry must see the new tuples. */
 	smp_wmb();
 	refcount_set(&ct->ct_general.use, 1);

@@ -225,10 +225,10 @@ static struct syndef_segment recall_syn(const struct syndef_rx *rx, u16 mss, boo
 /* This CPU's share of what the host has sent. */
 static u64 octets_sent(const struct syndef_rx *rx)
 {
-	const struct netns_mib *mib = &rx->net->mib;
+	const struct net *net = rx->net;
 
-	return this_cpu_ptr(rx->pkt->flow.v6 ? mib->ipv6_statistics :
-					       mib->ip_statistics)->mibs[IPSTATS_MIB_OUTOCTETS];
+	return this_cpu_ptr(rx->pkt->flow.v6 ? syndef_net_statistics6(net) :
+					       net->mib.ip_statistics)->mibs[IPSTATS_MIB_OUTOCTETS];
 }
 
 /*

@@ -108,13 +108,7 @@ static u8 listener_min_ttl(const struct sock *sk, bool v6)
 
 static bool listener_has_filter(struct sock *sk)
 {
-#ifdef CONFIG_CGROUP_BPF
-	if (cgroup_bpf_enabled(CGROUP_INET_INGRESS) &&
-	    rcu_dereference(sock_cgroup_ptr(&sk->sk_cgrp_data)->bpf.effective[CGROUP_INET_INGRESS])
-	    ->items[0].prog)
-		return true;
-#endif
-	return rcu_access_pointer(sk->sk_filter);
+	return syndef_kernel_cgroup_filters(sk) || rcu_access_pointer(sk->sk_filter);
 }
 
 /* Put a SYN to the tests that the stack makes before the listener sees it. */

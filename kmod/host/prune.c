@@ -14,7 +14,7 @@
 static bool from_known_client(const struct syndef_known *known, const struct sock *sk)
 {
 	/* A dual-stack listener's requests are IPv6 sockets, whatever their clients. */
-	bool v6 = sk->sk_family == AF_INET6 && !ipv6_addr_v4mapped(&sk->sk_v6_daddr);
+	bool v6 = sk->sk_family == AF_INET6 && !ipv6_addr_v4mapped(syndef_sk_peer6(sk));
 	union syndef_addr addr;
 
 	if (v6)
@@ -78,7 +78,7 @@ bool syndef_prune_syn_queues(const struct net *net, const struct syndef_known *k
 	unsigned int i;
 
 	/* Anyone can make a namespace and flood it, and the hash is mostly the whole host's. */
-	if (net->user_ns != &init_user_ns && !hash->pernet)
+	if (net->user_ns != &init_user_ns && !syndef_kernel_hash_is_own(hash))
 		return false;
 	for (i = 0; i <= hash->ehash_mask; i++) {
 		if (!hlist_nulls_empty(&hash->ehash[i].chain))

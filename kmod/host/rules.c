@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "compat/netfilter.h"
+
 #include "rules.h"
 
 /* IPv6 has the same priorities. */
 static bool is_nat(const struct nf_hook_ops *ops)
 {
-	return ops->hook_ops_type != NF_HOOK_OP_NF_TABLES &&
+	return !syndef_kernel_may_be_chain(ops) &&
 	       (ops->priority == NF_IP_PRI_NAT_DST || ops->priority == NF_IP_PRI_NAT_SRC);
 }
 
