@@ -4,6 +4,7 @@
 # guest: none
 """What can be checked of the packaging without installing it."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -58,12 +59,32 @@ def uninstall_undoes_install():
         version = run(root + "/opt/bin/syndefctl", "version").split()[1]
         contains(f'"{version}"', Path(root, f"usr/src/syndef-{version}/dkms.conf").read_text())
         contains(f"({version})", (PACKAGING / "debian/changelog").read_text().splitlines()[0])
+        contains(f"\nVersion: {version}\n", (PACKAGING / "syndef.spec").read_text())
         units = "".join(path.read_text() for path in Path(root).rglob("*.service"))
         for program in re.findall(r"^Exec\w+=(\S+)", units, re.M):
             true(Path(root + program).is_file(), program)
 
         run("make", "-s", "uninstall", "DESTDIR=" + root, "PREFIX=/opt")
         eq([path for path in Path(root).rglob("*") if path.is_file()], [])
+
+
+def an_unfit_kernel_is_named_in_one_line():
+    real = Path(run("tools/vm/kernel", os.environ["SYNDEF_KERNEL"]).strip(), "build")
+    for file, gone, reason in [
+        ("include/config/auto.conf", "CONFIG_SYN_COOKIES=y", "lacks CONFIG_SYN_COOKIES"),
+        ("include/config/auto.conf", "CONFIG_64BIT=y", "lacks CONFIG_64BIT"),
+        ("Module.symvers", "seq_read_iter", "Linux 5.10"),
+        ("Module.symvers", "tcp_abort", "does not export tcp_abort"),
+    ]:
+        with tempfile.TemporaryDirectory() as kernel:
+            Path(kernel, "include/config").mkdir(parents=True)
+            for name in "include/config/auto.conf", "Module.symvers":
+                text = (real / name).read_text()
+                Path(kernel, name).write_text(text.replace(gone, "") if name == file else text)
+            argv = TOP / "kmod/compat/probe", kernel, "cc"
+            done = subprocess.run(argv, capture_output=True, text=True)
+        eq((done.returncode, done.stdout, done.stderr.count("\n")), (1, "", 1))
+        contains(reason, done.stderr)
 
 
 ksft.ksft_run(
@@ -73,6 +94,7 @@ ksft.ksft_run(
         the_manual_has_every_command_and_option,
         completion_knows_the_commands,
         uninstall_undoes_install,
+        an_unfit_kernel_is_named_in_one_line,
     ]
 )
 ksft.ksft_exit()

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # Tests, linters, benchmarks and the demo. Each target does its own set-up.
 
-KERNELS ?= $(or $(KERNEL),6.12 6.1 6.1-old)
+ON_DEBIAN = $(shell tools/vm/suite)
+KERNELS ?= $(or $(KERNEL),$(if $(ON_DEBIAN),6.12 6.1 6.1-old,host))
 FUZZ_SECONDS ?= 600
 OUT := build/selftests
-SOURCE = $(shell tools/vm/kernel source)
+SOURCE = $(or $(shell tools/vm/kernel source),$(error No kernel source))
 TEST_CFLAGS := -g -O2 -Wall -Wextra -Werror -Wno-unused-parameter -Wno-missing-field-initializers \
 	-Ikmod -Iselftests/unit -Itools/syndefctl -D_GNU_SOURCE -MMD -MP
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -17,7 +18,8 @@ FUZZERS := $(patsubst selftests/%.c,$(OUT)/%,$(wildcard selftests/fuzz/*.c))
 # A test includes the sources that it needs, or names them on a "// SOURCES:" line.
 extra = $(shell sed -n 's|^// SOURCES:||p' $<)
 
-.PHONY: setup helpers arm64-helpers test test-kernels test-slow test-debug fuzz lint bench demo mutants
+.PHONY: setup helpers arm64-helpers test test-kernels test-elsewhere \
+	test-slow test-debug fuzz lint bench demo mutants
 
 setup:
 	@tools/setup
@@ -65,6 +67,10 @@ test-kernels: helpers $(if $(filter arm64,$(ON)),arm64-helpers)
 	selftests/run --kernels "$(ON)" --where-wanted compat differential realtime \
 		firewall:no_way_round,however_it_comes,strict_firewall,translated_replay
 
+test-elsewhere:
+	tools/setup packaging
+	selftests/elsewhere $(T)
+
 test-slow: helpers
 	selftests/run --kernels 6.12 --slow $(T)
 
@@ -85,5 +91,6 @@ bench: helpers
 	RULES="$(RULES)" tools/bench/run $(T)
 
 demo: helpers
-	tools/vm/module 6.12
-	tools/vm/run --icount --cpus 1 tools/bench/demo.py $(if $(PCAP),"$(PCAP)")
+	tools/vm/module $(firstword $(KERNELS))
+	tools/vm/run --kernel $(firstword $(KERNELS)) --icount --cpus 1 tools/bench/demo.py \
+		$(if $(PCAP),"$(PCAP)")

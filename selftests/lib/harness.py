@@ -14,15 +14,18 @@ import types
 if "SYNDEF_SOURCE" not in os.environ:
     sys.exit("Run this through make test or tools/vm/run.")
 
-# The harness's package also pulls in netlink libraries, so load its two files alone.
-_package = types.ModuleType("kselftest")
-_package.__path__ = [os.environ["SYNDEF_SOURCE"] + "/tools/testing/selftests/net/lib/py"]
-sys.modules["kselftest"] = _package
-ksft = importlib.import_module("kselftest.ksft")
-defer = importlib.import_module("kselftest.utils").defer
-
-eq, ge, lt, true, contains = ksft.ksft_eq, ksft.ksft_ge, ksft.ksft_lt, ksft.ksft_true, ksft.ksft_in
-raises, note = ksft.ksft_raises, ksft.ksft_pr
+if os.environ["SYNDEF_SOURCE"]:
+    # The harness's package also pulls in netlink libraries, so load its two files alone.
+    _package = types.ModuleType("kselftest")
+    _package.__path__ = [os.environ["SYNDEF_SOURCE"] + "/tools/testing/selftests/net/lib/py"]
+    sys.modules["kselftest"] = _package
+    ksft = importlib.import_module("kselftest.ksft")
+    defer = importlib.import_module("kselftest.utils").defer
+    eq, ge, lt, true = ksft.ksft_eq, ksft.ksft_ge, ksft.ksft_lt, ksft.ksft_true
+    contains, raises, note = ksft.ksft_in, ksft.ksft_raises, ksft.ksft_pr
+else:
+    ksft = importlib.import_module(".no_kselftest", __package__)
+    defer = ksft.defer
 
 # How many times slower than Debian's kernels this one runs.
 SLOW = {"debug": 6, "kcsan": 6}.get(os.environ.get("SYNDEF_KERNEL", ""), 1)

@@ -51,6 +51,7 @@ install-source:
 	$(RM) -r $(DESTDIR)$(pkg_source)
 	install -d $(DESTDIR)$(pkg_source)
 	$(call pkg_copy,Kbuild kmod,$(DESTDIR)$(pkg_source))
+	install -t $(DESTDIR)$(pkg_source) $(pkg)/dkms-check
 	sed 's/.MODULE_VERSION./$(pkg_version)/' $(pkg)/dkms.conf >$(DESTDIR)$(pkg_source)/dkms.conf
 
 dkms-install: install-tools install-source
@@ -77,11 +78,22 @@ deb:
 	cd $(pkg_stage) && env -u MAKEFLAGS dpkg-buildpackage --build=binary --no-sign
 	@ls build/deb/*.deb
 
+# RPMFLAGS=--nodeps builds where the packages' names differ from Fedora's.
+rpm:
+	$(RM) -r build/rpm
+	mkdir -p build/rpm/SOURCES build/rpm/syndef-$(pkg_version)
+	$(call pkg_copy,COPYING Makefile Kbuild kmod tools Documentation,build/rpm/syndef-$(pkg_version))
+	tar -czf build/rpm/SOURCES/syndef-$(pkg_version).tar.gz -C build/rpm syndef-$(pkg_version)
+	env -u MAKEFLAGS rpmbuild -bb $(RPMFLAGS) --define '_topdir $(CURDIR)/build/rpm' $(pkg)/syndef.spec
+	@ls build/rpm/RPMS/*/*.rpm
+
 test-package:
 	tools/setup packaging
 	$(MAKE) deb helpers
+	$(MAKE) rpm RPMFLAGS=--nodeps
+	$(pkg)/test/rpm
 	lintian --fail-on error,warning build/deb/*.changes
-	$(pkg)/test/run
+	$(pkg)/test/run $(T)
 
-.PHONY: man install install-tools install-module install-source dkms-install uninstall deb \
+.PHONY: man install install-tools install-module install-source dkms-install uninstall deb rpm \
 	test-package

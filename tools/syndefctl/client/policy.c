@@ -72,6 +72,20 @@ static int fetch(struct download *download, enum syndef_cmd cmd, size_t wanted, 
 	return download->err;
 }
 
+void *module_policy_image(u32 *size)
+{
+	struct download image = {};
+
+	if (!fetch(&image, SYNDEF_CMD_POLICY_GET, 1, 1))
+		fetch(&image, SYNDEF_CMD_POLICY_GET, image.size, 1);
+	if (image.err == -EAGAIN)
+		fail("cannot read the policy: it was replaced meanwhile");
+	if (image.err && image.err != -ENOENT)
+		fail("cannot read the policy: %s", netlink_error());
+	*size = image.size;
+	return image.data.at;
+}
+
 static int fetch_rules(struct download *image, struct listing *listing)
 {
 	struct syndef_policy_section rules, text;

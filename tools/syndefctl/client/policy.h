@@ -19,6 +19,9 @@ struct listing {
 void module_load_policy(const void *image, u32 size);
 void module_flush_policy(void);
 
+/* The whole image, for the caller to free. NULL if there is no policy. */
+void *module_policy_image(u32 *size);
+
 /* False if there is no policy. */
 bool module_list_policy(struct listing *listing);
 void listing_free(struct listing *listing);

@@ -40,6 +40,7 @@ static const struct command {
 	{ "policy", "show", "List the rules in force, with their hits", cmd_policy, true },
 	{ "policy", "load|check FILE", "Put a policy in force, or only check it" },
 	{ "policy", "flush", "Remove the policy" },
+	{ "policy", "save|restore", "Write out the compiled policy, or read one back" },
 	{ "policy", "import [--family ipv4|ipv6] [--local ADDRESSES] [--keep-rejects] FILE",
 	  "Translate the rules of iptables or nftables into a policy" },
 	{ "policy", "import [--table TABLE] [--chain CHAIN] [--action ACTION] FILE",

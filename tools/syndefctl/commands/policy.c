@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
 #include "base/names.h"
 #include "client/policy.h"
 #include "client/requests.h"
@@ -228,6 +230,41 @@ static int run_flush(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
+/* No policy is saved as no bytes. */
+static int run_save(int argc, char **argv)
+{
+	void *image;
+	u32 size;
+
+	no_arguments(argc, argv);
+	if (isatty(STDOUT_FILENO))
+		fail_usage("'policy save' writes binary data; redirect it to a file");
+	image = module_policy_image(&size);
+	if (image && (!fwrite(image, size, 1, stdout) || fflush(stdout)))
+		fail("cannot write the policy: %m");
+	free(image);
+	return EXIT_SUCCESS;
+}
+
+static int run_restore(int argc, char **argv)
+{
+	DECLARE_ARRAY(image, u8) = {};
+	u8 piece[BUFSIZ];
+	size_t len;
+
+	no_arguments(argc, argv);
+	while (image.count <= SYNDEF_POLICY_MAX_SIZE && (len = fread(piece, 1, sizeof(piece), stdin)))
+		memcpy(array_extend(&image, len), piece, len);
+	if (ferror(stdin))
+		fail("cannot read standard input: %m");
+	if (image.count)
+		module_load_policy(image.at, image.count);
+	else
+		module_flush_policy();
+	free(image.at);
+	return EXIT_SUCCESS;
+}
+
 int cmd_policy(int argc, char **argv)
 {
 	static const struct {
@@ -239,6 +276,8 @@ int cmd_policy(int argc, char **argv)
 		{ "check", run_check, true },
 		{ "show", run_show, true },
 		{ "flush", run_flush, false },
+		{ "save", run_save, false },
+		{ "restore", run_restore, false },
 		{ "import", cmd_policy_import, true },
 	};
 
@@ -251,5 +290,5 @@ int cmd_policy(int argc, char **argv)
 			fail_usage("'policy %s' has no --json form", argv[1]);
 		return verbs[i].run(argc - 1, argv + 1);
 	}
-	fail_usage("'policy' takes load, check, show, flush or import, not '%s'", argv[1]);
+	fail_usage("'policy' takes load, check, show, flush, save, restore or import, not '%s'", argv[1]);
 }
