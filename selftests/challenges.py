@@ -10,7 +10,7 @@ from lib.harness import between, both, eq, field, ge, lt, main, true, wait_for
 from lib.manual import follow
 from lib.netns import Netns
 from lib.packets import ACK, RST, SYN
-from lib.scenes import one_way
+from lib.scenes import Place, attack_until, one_way, routed
 from lib.world import EVERY_OPTION, V4, echoes, forward, reload
 
 
@@ -40,7 +40,7 @@ def container_behind_dnat(w):
     follow("container-host.rst", w.server)
     w.serve(80, container)
     home, source = behind_nat(w)
-    w.server.slow_down()
+    w.server.set(challenge="probe", interval_ms=10000, imbalance_threshold=100)
     for decoy in False, True:
         if decoy:
             w.listen(8080)
@@ -51,7 +51,6 @@ def container_behind_dnat(w):
         w.flood(w.syn(dport=8080, options=b""), count=count)
         if w.on:
             lt(container.snmp()["InSegs"] - before, 1300)
-            eq((w.service(8080)["challenge"], w.service(8080)["reason"]), ("probe", "translated"))
             w.server.ctl("known", "flush")
         visits = w.visit(3, port=8080, source=source, ns=home, at_once=1)
         eq([v.errno for v in visits], [0] * 3)
@@ -59,6 +58,12 @@ def container_behind_dnat(w):
             eq([v.options & 7 for v in visits], [EVERY_OPTION] * 3)
     eq(w.server.stats()["probe_answered"], 2 * w.on)
     eq(w.server.stats()["pass_retransmit"], 0)
+    if w.on:
+        w.server.set(challenge="auto")
+        w.server.ctl("known", "flush")
+        w.flood(w.syn(dport=8080, options=b""), count=500, rate=2000)
+        eq((w.service(8080)["challenge"], w.service(8080)["reason"]), ("proxy", "translated"))
+        eq(w.served(port=8080, source=source, ns=home, options=EVERY_OPTION), 1)
 
 
 @field
@@ -160,6 +165,28 @@ def replies_bypass_the_router(w):
     ge(backend.packets("back")[1], 100)
     if w.on:
         eq(w.service()["reason"], "forwarded")
+
+
+@both
+def only_the_floods_replies_come_back(w):
+    """Nothing shows that the clients' go another way, until a proxied one is found out."""
+    w.serve(ns=one_way(w))
+    attack_until(w, Place(None, w.f.backend))
+    eq([v.errno for v in w.visit(5, to=w.f.backend, at_once=1)], [errno.ECONNRESET, 0, 0, 0, 0])
+
+
+@both
+def one_client_cannot_feign_a_one_way_path(w):
+    place = routed(w)
+    w.serve(ns=place.ns)
+    attack_until(w, place)
+    wire, syn = w.wire(only_to=w.f.nobody), w.syn(src=w.f.nobody, dst=place.address, dport=81)
+    w.server.ctl("known", "add", w.f.nobody)
+    place.ns.nft("table inet t { chain c { type filter hook input priority 0; tcp dport 81 drop; }; }")
+    for port in range(1, 6):
+        wire.send(syn.but(sport=port), syn.but(sport=port, flags=ACK, seq=syn.seq + 1))
+        eq(w.served(to=place.address), 1)
+    eq(w.server.stats()["proxy_connected"], 4)
 
 
 @field

@@ -7,10 +7,10 @@ from socket import IPPROTO_TCP, SO_RCVBUF, SOL_SOCKET
 
 from lib import module
 from lib.harness import both, eq, field, ge, lt, main, raises, true, wait_for
-from lib.packets import ACK, NOP, SYN
-from lib.world import EVERY_OPTION, V4, echoes, for_both, md5_key, tcp_info
+from lib.packets import ACK, LINUX_OPTIONS, NOP, RST, SACK_OK, SYN, mss, wscale
+from lib.world import ECN, EVERY_OPTION, SO_RCVBUFFORCE, V4, echoes, for_both, md5_key
 
-SO_RCVBUFFORCE, TCP_FASTOPEN_CONNECT, MPTCP, ECN = 33, 30, 262, 8
+TCP_FASTOPEN_CONNECT, MPTCP = 30, 262
 
 
 def cookies_for_all(w):
@@ -20,14 +20,8 @@ def cookies_for_all(w):
         w.server.sysctl("ipv4/tcp_syncookies", 2)
 
 
-def agree(w, listener, **client):
-    """Connect, check that the ends agree, and return the client's view."""
-    sock = w.connect(listener.getsockname()[1], **client)
-    with listener.accept()[0] as peer:
-        ours, theirs = tcp_info(sock), tcp_info(peer)
-    eq((ours.snd_wscale, ours.rcv_wscale), (theirs.rcv_wscale, theirs.snd_wscale))
-    eq(ours.options & 15, theirs.options & 15)
-    return ours
+def has_own_cookies(w):
+    return w.on and w.server.status()["own_cookies"] == "1"
 
 
 @field
@@ -38,16 +32,16 @@ def window_scale_agrees(w):
     choices = [[]] + [[(SOL_SOCKET, SO_RCVBUFFORCE, size)] for size in sizes]
     choices += [[(IPPROTO_TCP, socket.TCP_WINDOW_CLAMP, size)] for size in (2000, 65536, 10**6)]
     seen = {
-        agree(w, w.listen(100 + i, options=options)).snd_wscale for i, options in enumerate(choices)
+        w.agree(w.listen(100 + i, options=options)).snd_wscale for i, options in enumerate(choices)
     }
     ge(len(seen), 7)
 
     listener = w.listen()
     for largest in 65536, 2**20, 2**27:
         w.server.sysctl("ipv4/tcp_rmem", f"4096 16384 {largest}")
-        agree(w, listener)
+        w.agree(listener)
     w.server.ip(for_both("route change {f.clients} via {f.outside} window 200000"))
-    eq(agree(w, listener).snd_wscale, 2)
+    eq(w.agree(listener).snd_wscale, 2)
     eq(w.server.snmp()["SyncookiesRecv"], len(choices) + 4)
     eq(w.server.stats()["challenge_cookie"], (len(choices) + 4) * w.on)
 
@@ -57,16 +51,17 @@ def options_follow_both_ends(w):
     cookies_for_all(w)
     listener = w.listen(options=[(IPPROTO_TCP, socket.TCP_MAXSEG, 1000)])
     w.outside.sysctl("ipv4/tcp_ecn", 1)
-    view = agree(w, listener)
+    view = w.agree(listener)
     eq((view.options & 15, view.snd_mss), (EVERY_OPTION | ECN, 988))
     for knob, lost in ("ecn", ECN), ("sack", 2), ("window_scaling", 4), ("timestamps", 15):
         for ns in w.server, w.outside:
             old = ns.sysctl(f"ipv4/tcp_{knob}")
             ns.sysctl(f"ipv4/tcp_{knob}", 0)
-            eq(agree(w, listener).options & 15, 15 & ~lost, knob)
+            kept = 14 if knob == "timestamps" and has_own_cookies(w) else 15 & ~lost
+            eq(w.agree(listener).options & 15, kept, knob)
             ns.sysctl(f"ipv4/tcp_{knob}", old)
     w.server.sysctl("ipv4/tcp_timestamps", 2)
-    eq(agree(w, listener).options & 15, 15)
+    eq(w.agree(listener).options & 15, 15)
 
 
 @both
@@ -75,16 +70,56 @@ def known_client_keeps_options_without_timestamps(w):
     w.server.set(mode="always")
     w.outside.sysctl("ipv4/tcp_timestamps", 0)
     listener, source = w.listen(options=[(SOL_SOCKET, SO_RCVBUF, 4096)]), w.stranger()
-    eq([agree(w, listener, source=source).options & 7 for _ in range(2)], [0, 6])
+    eq([w.agree(listener, source=source).options & 7 for _ in range(2)], [6 * has_own_cookies(w), 6])
     (row,) = w.server.table("known")
     eq((row["address"].split("::")[0], row["proof"]), (source.split("::")[0], "handshake"))
+
+
+@both
+def stranger_without_timestamps_keeps_its_options(w):
+    """By a cookie of our own, or on older kernels through the proxy."""
+    w.server.nft("""table inet t { chain in { type filter hook input priority 0
+        ct state invalid drop; }; }""")
+    w.outside.sysctl("ipv4/tcp_timestamps", 0)
+    w.outside.sysctl("ipv4/tcp_ecn", 1)
+    listener = w.listen()
+    w.attack(rate=2500)
+    eq([w.agree(listener).options & 15 for _ in range(5)], [6 | ECN] * 5)
+    w.serve_on(listener)
+    true(echoes(w.connect(), bytes(60000)))
+    eq(w.server.stats()["cookie_accepted" if has_own_cookies(w) else "proxy_connected"], 6)
+
+
+@both
+def dctcp_keeps_ecn(w):
+    dctcp = [(IPPROTO_TCP, socket.TCP_CONGESTION, b"dctcp")]
+    w.server.set(mode="always")
+    listener = w.listen(options=dctcp)
+    for knob in [2, 0][: 1 + has_own_cookies(w)]:
+        w.server.sysctl("ipv4/tcp_ecn", knob)
+        eq(w.agree(listener, options=dctcp).options & ECN, ECN)
+
+
+@field
+def first_bytes_are_lost_with_the_ack(w):
+    """Field case 35. With the stock kernel's cookies they vanish."""
+    cookies_for_all(w)
+    listener, wire = w.listen(), w.wire()
+    plain = mss(1460) + SACK_OK + NOP * 3 + wscale(7)
+    for port, options in enumerate([LINUX_OPTIONS, plain][: 1 + has_own_cookies(w)], 1):
+        ack = wire.ask(w.syn(src=w.f.nobody, sport=port, options=options)).answer()
+        head, tail = ack.but(data=b"h"), ack.but(seq=ack.seq + 1, data=b"ello")
+        eq([p for p in wire.exchange(tail) if p.flags & RST], [])
+        wire.send(head, tail)
+        with listener.accept()[0] as peer:
+            eq(peer.recv(5), b"hello" if w.on else b"ello")
 
 
 @field
 def server_speaks_first_and_the_ack_is_lost(w):
     """Field case 1. With the stock kernel's cookies the client waits for ever."""
     listener, source = w.listen(backlog=1200), w.stranger()
-    agree(w, listener, source=source)
+    w.agree(listener, source=source)
     w.attack()
     w.outside.nft("""table inet t { chain out {
         type filter hook output priority 0; tcp flags == ack drop; }; }""")

@@ -59,8 +59,8 @@ def fields(reply):
 
 
 class Side:
-    def __init__(self, w):
-        w.server.sysctl("ipv4/tcp_syncookies", 2)
+    def __init__(self, w, syncookies=2):
+        w.server.sysctl("ipv4/tcp_syncookies", syncookies)
         self.listeners = [w.listen(100 + n, options=o) for n, o in enumerate(LISTENERS)]
         self.wire = w.wire()
         for listener in self.listeners:
@@ -84,14 +84,31 @@ class Side:
             return None
 
 
-@both
-def replies_and_connections_agree(w):
+def without_module(w):
     control = World(w.f)
     control.server.set(mode="off")
+    return control
+
+
+def agree_with_no_cookie(plain, ours, syn):
+    """Where a stock cookie would lose options, ours does as a whole handshake would."""
+    theirs, mine = plain.wire.ask(syn, 2), ours.wire.ask(syn, 2)
+    eq(fields(mine), fields(theirs), syn)
+    eq(ours.connection(mine.answer())[:3], plain.connection(theirs.answer())[:3], syn)
+
+
+@both
+def replies_and_connections_agree(w):
+    control, plain = without_module(w), Side(without_module(w), syncookies=1)
+    own_cookies = w.server.status()["own_cookies"] == "1"
     w.server.set(mode="always", reply_limit=0, shed=0)
     stock, ours, rng, accepted = Side(control), Side(w), random.Random(w.f.name), 0
     for n in range(1500):
         syn = varied_syn(w, rng, n).but(src=source(w, n))
+        if own_cookies and not syn.option(8) and (syn.option(3) or syn.option(4) is not None):
+            agree_with_no_cookie(plain, ours, syn)
+            accepted += 1
+            continue
         theirs, mine = stock.wire.ask(syn, 2), ours.wire.ask(syn, 2)
         assert mine and theirs, (syn, mine, theirs)
         eq(fields(mine), fields(theirs), syn)
@@ -119,8 +136,7 @@ def replies_and_connections_agree(w):
 @both
 def ecn_is_negotiated_alike(w):
     """Each kind of SYN, at each of this kernel's settings. From 3 on they are AccECN's."""
-    control = World(w.f)
-    control.server.set(mode="off")
+    control = without_module(w)
     w.server.set(mode="always", reply_limit=0, shed=0, known_passes=1)
     stock, ours = Side(control), Side(w)
     with w.server:

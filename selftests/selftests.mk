@@ -12,6 +12,7 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_LIBS := -lpcap -ljson-c
 
 HELPERS := $(OUT)/flood $(OUT)/echo $(OUT)/crowd
+STACKS = $(if $(shell pkg-config --exists lwip slirp && echo yes),$(OUT)/stacks)
 UNITS := $(patsubst selftests/%.c,$(OUT)/%,$(wildcard selftests/unit/*.c))
 FUZZERS := $(patsubst selftests/%.c,$(OUT)/%,$(wildcard selftests/fuzz/*.c))
 
@@ -28,6 +29,10 @@ $(HELPERS): $(OUT)/%: selftests/lib/%.c | setup
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) -o $@ $< -Wl,--as-needed -lpcap
 
+$(OUT)/stacks: selftests/lib/stacks.c | setup
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CFLAGS) -o $@ $< $$(pkg-config --cflags --libs lwip slirp | sed 's/-I/-isystem /g')
+
 $(OUT)/unit/%: selftests/unit/%.c $(wildcard kmod/*/*.[ch] tools/syndefctl/*/*.[ch]) | setup
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(SANITIZE) -isystem $(SOURCE)/tools/testing/selftests \
@@ -40,7 +45,7 @@ $(OUT)/fuzz/%: selftests/fuzz/%.c $(wildcard kmod/*/*.[ch] tools/syndefctl/*/*.[
 -include $(wildcard $(OUT)/*.d $(OUT)/*/*.d)
 
 helpers: $(HELPERS)
-	@$(MAKE) -s tools
+	@$(MAKE) -s tools $(STACKS)
 
 # An arm64 guest lays this folder over the checkout.
 ARM64 := $(CURDIR)/build/arm64/programs
@@ -72,6 +77,7 @@ test-elsewhere:
 	selftests/elsewhere $(T)
 
 test-slow: helpers
+	tools/setup packaging
 	selftests/run --kernels 6.12 --slow $(T)
 
 test-debug: helpers

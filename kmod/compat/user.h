@@ -29,6 +29,8 @@ u64 siphash(const void *data, size_t len, const siphash_key_t *key);
 
 #define __force
 #define noinline		__attribute__((__noinline__))
+#define fallthrough		__attribute__((__fallthrough__))
+#define SZ_1M			0x100000
 #define U8_MAX			UINT8_MAX
 #define U16_MAX			UINT16_MAX
 #define U32_MAX			UINT32_MAX

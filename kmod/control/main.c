@@ -2,7 +2,7 @@
 /* The life of the module and of its namespaces, and its parameters. */
 #include <linux/module.h>
 
-#include "host/conntrack.h"
+#include "host/conntrack_calls.h"
 #include "host/secrets.h"
 
 #include "netlink.h"
@@ -93,6 +93,12 @@ static void __net_exit net_pre_exit(struct net *net)
 	syndef_hooks_set(net, &sn->watch, false);
 	syndef_hooks_set(net, &sn->local_in, false);
 	mutex_unlock(&sn->lock);
+	if (syndef_net_state(sn)) {
+		/* Conntrack's exit may come before ours, and waits for the entries that we hold. */
+		synchronize_net();
+		syndef_hold_retry(&sn->dp.hold, net, true);
+		syndef_splices_review(&sn->dp.splices, net, true);
+	}
 	cancel_work_sync(&sn->route_work);
 }
 

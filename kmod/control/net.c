@@ -3,6 +3,8 @@
 #include <net/netns/generic.h>
 #include <net/tcp.h>
 
+#include "host/conntrack_calls.h"
+
 #include "net.h"
 
 #define TICK_BUSY	(HZ / 10)
@@ -78,6 +80,7 @@ static bool needs_local_in(const struct syndef_net *sn)
 	enum syndef_mode mode = syndef_net_settings(sn).mode;
 
 	return syndef_challenge_is_out(&state->challenges, SYNDEF_ACTION_COOKIE, jiffies) ||
+	       syndef_challenge_is_out(&state->challenges, SYNDEF_ACTION_PROXY, jiffies) ||
 	       mode == SYNDEF_MODE_ALWAYS ||
 	       (mode == SYNDEF_MODE_AUTO && syndef_services_attacked(state->services));
 }
@@ -89,7 +92,8 @@ static bool needs_local_in(const struct syndef_net *sn)
 int syndef_net_update_local_in(struct syndef_net *sn)
 {
 	bool *checked = &sn->dp.state.challenges.cookies_checked;
-	bool on = syndef_net_settings(sn).mode != SYNDEF_MODE_OFF, check;
+	bool stay = syndef_net_settings(sn).mode != SYNDEF_MODE_OFF ||
+		    !syndef_splices_none(&sn->dp.splices), check;
 	int err;
 
 	lockdep_assert_held(&sn->lock);
@@ -99,7 +103,7 @@ int syndef_net_update_local_in(struct syndef_net *sn)
 		synchronize_net();
 	}
 	check = *checked || needs_local_in(sn);
-	err = syndef_hooks_set(sn->dp.net, &sn->local_in, check || (on && sn->local_in.registered));
+	err = syndef_hooks_set(sn->dp.net, &sn->local_in, check || (stay && sn->local_in.registered));
 	check = check && !err;
 	update_alert(sn, check);
 	if (*checked != check)
@@ -149,6 +153,8 @@ int syndef_net_apply(struct syndef_net *sn)
 	if (err || !sn->ready)
 		return err;
 	syndef_replies_share_out(&state->replies, settings.reply_limit);
+	if (!state->challenges.can_splice && syndef_conntrack_calls())
+		WRITE_ONCE(state->challenges.can_splice, true);
 	err = syndef_net_update_local_in(sn);
 	update_route_cache(sn);
 	if (!on && !sn->local_in.registered)

@@ -3,6 +3,7 @@
 #include <linux/seq_file_net.h>
 
 #include "compat/kernel.h"
+#include "compat/request.h"
 #include "host/conntrack.h"
 #include "host/secrets.h"
 
@@ -132,7 +133,10 @@ static int status_show(struct seq_file *m, void *unused)
 	show_number(m, "memory_bytes", sn->ready ? syndef_datapath_memory(&sn->dp) : 0);
 	show_number(m, "policy_rules", policy ? syndef_policy_rules(policy) : 0);
 	show_number(m, "gateways", state->servers.count);
+	show_number(m, "proxied", sn->dp.splices.live);
+	show_number(m, "proxied_dependent", sn->dp.splices.dependent);
 	mutex_unlock(&sn->lock);
+	show_number(m, "own_cookies", SYNDEF_KERNEL_TAKES_REQUESTS);
 	seq_puts(m, "version " SYNDEF_VERSION "\n");
 	return 0;
 }

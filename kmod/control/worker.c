@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/inet.h>
 
+#include "host/conntrack_calls.h"
 #include "host/prune.h"
 
 #include "netlink.h"
 #include "worker.h"
 
 #define PRUNE_PAUSE	(HZ / 4)
+#define SPLICES_A_SECOND 50000	/* that are reviewed, at most */
 #define PRUNE_REST	20	/* times as long as the walk took */
 
 static void describe_target(char *text, size_t size, const struct syndef_event *event)
@@ -86,6 +88,32 @@ static void prune_if_wanted(struct syndef_net *sn)
 	WRITE_ONCE(state->prune_wanted, more && syndef_services_attacked(state->services));
 }
 
+static void serve_routed_hosts(struct syndef_net *sn)
+{
+	struct syndef_state *state = &sn->dp.state;
+
+	/* If memory is short, their strays pass until a later tick succeeds. */
+	if (READ_ONCE(state->flows_wanted))
+		syndef_flows_alloc(&state->flows, syndef_sizes.gateway_flows);
+	if (READ_ONCE(state->splice_wanted) && !state->challenges.can_splice &&
+	    sn->dp.net->user_ns == &init_user_ns)
+		syndef_conntrack_request();
+}
+
+static void review_splices(struct syndef_net *sn)
+{
+	struct syndef_splices *splices = &sn->dp.splices;
+
+	if (syndef_splices_none(splices) || time_before(jiffies, sn->splices_at))
+		return;
+	if (syndef_splices_review(splices, sn->dp.net, false) && !sn->said_pinned) {
+		pr_notice("proxied connections depend on the module, which cannot be unloaded while they last (netns %u)\n",
+			  sn->dp.net->ns.inum);
+		sn->said_pinned = true;
+	}
+	sn->splices_at = jiffies + atomic_read(&splices->count) / (SPLICES_A_SECOND / HZ);
+}
+
 static void update_history(struct syndef_net *sn)
 {
 	struct syndef_history *history = &sn->history;
@@ -120,7 +148,9 @@ static void run_tick(struct work_struct *work)
 		prune_if_wanted(sn);
 		syndef_challenges_turn_key(&sn->dp.state.challenges, jiffies);
 		syndef_state_count_replies(&sn->dp.state, jiffies);
-		syndef_hold_retry(&sn->dp.hold, sn->dp.net);
+		syndef_hold_retry(&sn->dp.hold, sn->dp.net, false);
+		serve_routed_hosts(sn);
+		review_splices(sn);
 		update_history(sn);
 		/* If memory is short, probes stand in until a later tick succeeds. */
 		syndef_net_apply(sn);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Making and sending the replies of the challenges that have one. */
+/* Making and sending the replies of the challenges that have one, and recalling them. */
 #include "host/reply.h"
 #include "host/secrets.h"
 
@@ -29,20 +29,46 @@ static void make_reset(struct syndef_query *q, struct syndef_segment *seg)
 
 /*
  * RFC 3168: a SYN that is itself marked ECN-capable has met a broken path, unless
- * a reserved bit says that it follows a later standard.
+ * it is DCTCP's, or a reserved bit says that it follows a later standard.
  */
-static __always_inline bool wants_ecn(const struct syndef_query *q)
+static __always_inline bool wants_ecn(const struct syndef_query *q, bool may_be_dctcp)
 {
 	u8 flags = q->facts.pkt.flags;
 
 	return unlikely(flags & SYNDEF_ECE) && flags & SYNDEF_CWR &&
-	       (INET_ECN_is_not_ect(syndef_rx_dsfield(&q->rx)) || syndef_rx_tcp(&q->rx)[12] & 0x0f);
+	       (may_be_dctcp || INET_ECN_is_not_ect(syndef_rx_dsfield(&q->rx)) ||
+		syndef_rx_tcp(&q->rx)[12] & 0x0f);
 }
 
-static bool make_cookie(struct syndef_query *q, struct syndef_listener_info *listener,
+/*
+ * Our timestamp is zero, which stacks take for none yet. So the client adopts the
+ * server's clock with its first segment, and timestamps need no translation.
+ */
+static void make_own_cookie(struct syndef_facts *f, u8 options, u16 promise,
+			    struct syndef_segment *seg)
+{
+	struct syndef_own_cookie cookie;
+
+	cookie = syndef_own_cookie_begin(&f->state->challenges.cookie_key, &f->pkt.flow, options,
+					 syndef_facts_epoch(f));
+	seg->seq = syndef_own_cookie_end(cookie, f->pkt.seq, promise);
+}
+
+static void make_proxy(struct syndef_query *q, struct syndef_segment *seg)
+{
+	struct syndef_facts *f = &q->facts;
+	union syndef_offer offer = syndef_offers_promised(&f->target.service->offers);
+	u8 options = syndef_negotiate(seg, &offer.terms, &f->options, wants_ecn(q, true),
+				      syndef_cookie_index(f->pkt.flow.v6, f->options.mss));
+
+	make_own_cookie(f, options, syndef_offer_promise(offer), seg);
+}
+
+static bool make_cookie(struct syndef_query *q, struct syndef_listener_info *listener, bool own,
 			struct syndef_segment *seg)
 {
 	const struct syndef_options *opt = &q->facts.options;
+	bool ecn = wants_ecn(q, listener->needs_ecn);
 	const struct syndef_listener *offer;
 	unsigned int index;
 	bool accecn;
@@ -51,10 +77,17 @@ static bool make_cookie(struct syndef_query *q, struct syndef_listener_info *lis
 	offer = syndef_listener_arm(listener, &q->rx, q->way_back->metrics, index);
 	if (unlikely(!offer))
 		return false;
+	if (own) {
+		struct syndef_listener terms = *offer;
+
+		terms.flags |= listener->needs_ecn ? SYNDEF_LISTENER_ECN : 0;
+		make_own_cookie(&q->facts, syndef_negotiate(seg, &terms, opt, ecn, index), 0, seg);
+		return true;
+	}
 	seg->seq = syndef_host_cookie(&q->rx, index);
 	accecn = syndef_kernel_grants_accecn(q->rx.net) &&
 		 syndef_cookie_asks_accecn(syndef_rx_tcp(&q->rx));
-	syndef_cookie_negotiate(seg, offer, opt, accecn || wants_ecn(q), listener->clock_ms);
+	syndef_cookie_negotiate(seg, offer, opt, accecn || ecn, index, listener->clock_ms);
 	if (accecn)
 		syndef_cookie_grant_accecn(seg, syndef_rx_dsfield(&q->rx) & INET_ECN_MASK);
 	if (seg->has & SYNDEF_OPT_TIMESTAMP)
@@ -67,18 +100,17 @@ static void make_remote_cookie(struct syndef_query *q, struct syndef_segment *se
 	const struct syndef_facts *f = &q->facts;
 	const struct syndef_server *server = f->server;
 	s64 elapsed = syndef_server_elapsed_ms(server, f->now);
-	u16 mss = min(f->options.mss, f->remote->mss);
+	unsigned int index = syndef_cookie_index(f->pkt.flow.v6, min(f->options.mss, f->remote->mss));
 
-	seg->seq = syndef_cookie_make(&server->keys, &f->pkt.flow, f->pkt.seq,
-				      syndef_cookie_index(f->pkt.flow.v6, mss),
+	seg->seq = syndef_cookie_make(&server->keys, &f->pkt.flow, f->pkt.seq, index,
 				      (server->cookie_clock_ms + elapsed) / SYNDEF_MINUTE_MS);
-	syndef_cookie_negotiate(seg, f->remote, &f->options, wants_ecn(q),
+	syndef_cookie_negotiate(seg, f->remote, &f->options, wants_ecn(q, false), index,
 				server->tcp_clock_ms + elapsed);
 	seg->mss = min(seg->mss, q->way_back->metrics.mss);
 }
 
 /* The SYN's own buffer may be used up, even if this fails. */
-bool syndef_challenge_send(struct syndef_query *q, enum syndef_action challenge)
+bool syndef_challenge_send(struct syndef_query *q, const struct syndef_verdict *v)
 {
 	struct syndef_listener_info *listener = q->listener;
 	struct syndef_segment seg = {
@@ -87,12 +119,15 @@ bool syndef_challenge_send(struct syndef_query *q, enum syndef_action challenge)
 		.flags = SYNDEF_SYN | SYNDEF_ACK,
 	};
 
-	switch (challenge) {
+	switch (v->challenge) {
 	case SYNDEF_ACTION_COOKIE:
 		if (!listener)
 			make_remote_cookie(q, &seg);
-		else if (!make_cookie(q, listener, &seg))
+		else if (!make_cookie(q, listener, v->own_cookie, &seg))
 			return false;
+		break;
+	case SYNDEF_ACTION_PROXY:
+		make_proxy(q, &seg);
 		break;
 	case SYNDEF_ACTION_PROBE:
 		make_probe(&q->facts, &seg);
@@ -109,4 +144,53 @@ bool syndef_challenge_send(struct syndef_query *q, enum syndef_action challenge)
 		seg.tos = listener->origin.tos;
 	}
 	return syndef_reply_send(&q->rx, q->way_back, &seg, listener);
+}
+
+/* The SYN behind a cookie ACK, as far as the cookie has kept it. */
+noinline struct syndef_segment syndef_challenge_recall_syn(struct syndef_query *q)
+{
+	struct syndef_facts *f = &q->facts;
+	const struct syndef_options *opt = syndef_fact_options(f);
+	u8 bits = syndef_own_cookie_options(&f->pkt);
+	struct syndef_segment syn = {
+		.seq	= f->pkt.seq - 1,
+		.tsval	= opt->tsval,
+		.window	= U16_MAX,
+		.has	= SYNDEF_OPT_MSS | (opt->has & SYNDEF_OPT_TIMESTAMP),
+		.flags	= SYNDEF_SYN,
+		.ttl	= f->pkt.ttl,
+		.tos	= syndef_rx_dsfield(&q->rx) & ~INET_ECN_MASK,
+	};
+
+	if (syndef_facts_own_cookie(f)) {
+		syn.mss = syndef_cookie_mss(f->pkt.flow.v6, bits >> SYNDEF_TS_INDEX_AT);
+		syndef_cookie_recall(&syn, bits);
+		syn.window = min_t(u32, f->pkt.window << syn.wscale, U16_MAX);
+		return syn;
+	}
+	syn.mss = f->cookie;
+	/* A gateway's timestamps have no offset. */
+	if (opt->has & SYNDEF_OPT_TIMESTAMP)
+		syndef_cookie_recall(&syn, opt->tsecr - (f->server ? 0 : syndef_host_ts_offset(&q->rx)));
+	return syn;
+}
+
+/* What the client was told with a cookie of our own. Return false if there is no route. */
+noinline bool syndef_challenge_recall_synack(struct syndef_query *q,
+					     const struct syndef_segment *syn,
+					     struct syndef_segment *synack)
+{
+	const struct syndef_options asked = { .has = syn->has };
+	const struct syndef_facts *f = &q->facts;
+	union syndef_offer offer;
+
+	if (f->own == SYNDEF_OWN_PROXY)
+		offer = syndef_offers_promised(&f->target.service->offers);
+	else if (!syndef_listener_offer_now(q->listener, &q->rx, syn->mss, &offer.terms))
+		return false;
+	/* The SYN asks for just what was agreed, whatever the server would offer now. */
+	offer.terms.flags = SYNDEF_LISTENER_FLAGS;
+	*synack = (struct syndef_segment){ .seq = f->pkt.ack - 1, .ack = f->pkt.seq };
+	syndef_negotiate(synack, &offer.terms, &asked, syn->flags & SYNDEF_ECE, 0);
+	return true;
 }

@@ -6,6 +6,12 @@
 			 SYNDEF_DO_TALLY_CLASS | SYNDEF_DO_ROLL_DICE | SYNDEF_DO_SPEND_REPLY | \
 			 SYNDEF_DO_RECORD_SEGMENT)
 
+#define OFFER_UPDATES	(SYNDEF_DO_QUERY | SYNDEF_DO_LEARN_OFFER | SYNDEF_DO_SUSPEND_OFFER | \
+			 SYNDEF_DO_DOUBT_OFFER | SYNDEF_DO_ADD_BYPASS)
+
+/* Anyone can forge a health check, so it earns only enough to keep going. */
+#define CHECKER_CREDITS	4U
+
 /* Return false if there is no room; a wider scope then catches it. */
 static bool start_attack(struct syndef_state *state, const struct syndef_facts *f,
 			 const struct syndef_reading *reading, enum syndef_scope scope,
@@ -124,6 +130,9 @@ static void update_known(struct syndef_known *known, const struct syndef_facts *
 		syndef_client_refund(client, f->settings->known_passes);
 	else if (client && !syndef_client_credits(client))
 		syndef_known_forget(known, id, second);
+	if (updates & SYNDEF_DO_TRUST_CHECKER && !syndef_facts_client(f))
+		syndef_known_prove(known, id, SYNDEF_PROOF_PROBE, second, f->settings->known_ttl_s,
+				   min(f->settings->known_passes, CHECKER_CREDITS));
 	/* Only a probe is answered with a RST. */
 	if (updates & (SYNDEF_DO_VERIFY | SYNDEF_DO_REMEMBER))
 		syndef_known_prove(known, id, f->pkt.flags & SYNDEF_RST ? SYNDEF_PROOF_PROBE :
@@ -167,15 +176,61 @@ static void update_service(const struct syndef_facts *f, const struct syndef_ver
 		syndef_service_report(f->target.service, v->path, f->now);
 }
 
+static union syndef_offer read_offer(const struct syndef_facts *f)
+{
+	const struct syndef_options *opt = &f->options;
+
+	return (union syndef_offer){ .terms = {
+		.mss = opt->mss ?: syndef_cookie_mss(f->pkt.flow.v6, 0),
+		.window = f->pkt.window,
+		.wscale = opt->wscale,
+		.flags = (opt->has & SYNDEF_OPT_TIMESTAMP ? SYNDEF_LISTENER_TIMESTAMPS : 0) |
+			 (opt->has & SYNDEF_OPT_SACK ? SYNDEF_LISTENER_SACK : 0) |
+			 (opt->has & SYNDEF_OPT_WSCALE ? SYNDEF_LISTENER_WSCALE : 0) |
+			 (f->pkt.flags & SYNDEF_ECE ? SYNDEF_LISTENER_ECN : 0),
+	} };
+}
+
+static void update_offers(const struct syndef_facts *f, u64 updates)
+{
+	struct syndef_service *service;
+
+	if (!(updates & OFFER_UPDATES) || !f->target.service)
+		return;
+	service = f->target.service;
+	if (updates & SYNDEF_DO_QUERY)
+		syndef_offers_queried(&service->offers, f->now);
+	if (updates & SYNDEF_DO_LEARN_OFFER)
+		syndef_offers_learn(&service->offers, read_offer(f), &f->pkt.flow.saddr,
+				    READ_ONCE(service->path) == SYNDEF_PATH_TRANSLATED);
+	if (updates & SYNDEF_DO_SUSPEND_OFFER)
+		syndef_offers_refused(&service->offers, &f->pkt.flow.saddr);
+	if (updates & SYNDEF_DO_DOUBT_OFFER)
+		syndef_offers_doubt(&service->offers, f->now);
+	if (updates & SYNDEF_DO_ADD_BYPASS)
+		syndef_offers_add_bypass(&service->offers, syndef_facts_prefix_hash(f) >> 32);
+}
+
 static void update_gateway(struct syndef_flows *flows, struct syndef_facts *f,
 			   const struct syndef_verdict *v)
 {
 	if (v->updates & SYNDEF_DO_ADMIT_COOKIE)
 		syndef_flow_admit(flows, syndef_flows_cookie_hash(flows, f->hash, v->number), f->now);
-	if (v->updates & SYNDEF_DO_ADMIT_FLOW)
+	if (v->updates & SYNDEF_DO_ADMIT_FLOW && syndef_flows_ready(flows))
 		syndef_flow_admit(flows, syndef_fact_hash(f), f->now);
 	if (v->updates & SYNDEF_DO_MARK_STATEFUL)
 		WRITE_ONCE(f->server->stateful_until, f->now + SYNDEF_STATEFUL_LIFE);
+}
+
+/* A client can feign this, so each prefix is believed once, until a handshake shows otherwise. */
+static void mark_one_way(struct syndef_stamps *one_way, const struct syndef_facts *f, u32 second)
+{
+	u64 address = syndef_facts_address_hash(f), witness = address + syndef_facts_prefix_hash(f);
+
+	if (syndef_facts_seen(f, one_way, witness))
+		return;
+	syndef_stamp(one_way, witness, second);
+	syndef_stamp(one_way, address, second);
 }
 
 static void update_seen(struct syndef_seen *seen, const struct syndef_facts *f, u64 updates)
@@ -183,6 +238,14 @@ static void update_seen(struct syndef_seen *seen, const struct syndef_facts *f, 
 	u32 second = syndef_seconds(f->now);
 	u64 prefix, word, *slot;
 
+	if (updates & SYNDEF_DO_MARK_TWO_WAY)
+		syndef_stamp(&seen->two_way, syndef_facts_address_hash(f), second);
+	if (updates & SYNDEF_DO_MARK_ONE_WAY)
+		mark_one_way(&seen->one_way, f, second);
+	if (updates & SYNDEF_DO_CLEAR_ONE_WAY)
+		syndef_stamp(&seen->one_way, syndef_facts_address_hash(f), 0);
+	if (updates & SYNDEF_DO_MARK_DEAF)
+		syndef_stamp(&seen->deaf, syndef_facts_client_hash(f), second);
 	if (!(updates & (SYNDEF_DO_COMPLETE | SYNDEF_DO_SPEND_REPEAT)))
 		return;
 	prefix = syndef_facts_prefix_hash(f);
@@ -211,13 +274,24 @@ static void count_events(struct syndef_counters __percpu *counters, u64 updates)
 		syndef_count(counters, SYNDEF_C_malformed);
 }
 
-static noinline void commit_rest(struct syndef_state *state, struct syndef_facts *f,
+/* Return true if the job is a new one. */
+static bool ask_worker(bool *wanted)
+{
+	bool asked = READ_ONCE(*wanted);
+
+	if (!asked)
+		WRITE_ONCE(*wanted, true);
+	return !asked;
+}
+
+static noinline bool commit_rest(struct syndef_state *state, struct syndef_facts *f,
 				 const struct syndef_verdict *v)
 {
 	update_budgets(&state->replies, f, v->updates);
 	update_known(&state->known, f, v->updates);
 	update_handshakes(state, f, v);
 	update_service(f, v);
+	update_offers(f, v->updates);
 	update_gateway(&state->flows, f, v);
 	count_events(state->counters, v->updates);
 	update_seen(state->seen, f, v->updates);
@@ -230,6 +304,8 @@ static noinline void commit_rest(struct syndef_state *state, struct syndef_facts
 	if (v->updates & SYNDEF_DO_RECORD_DATAGRAM)
 		this_cpu_ptr(state->recent)->dropped_datagram =
 			syndef_verdict_passes(v) ? 0 : syndef_facts_datagram(f);
+	return (v->updates & SYNDEF_DO_WANT_SPLICE && ask_worker(&state->splice_wanted)) ||
+	       (v->updates & SYNDEF_DO_MARK_TWO_WAY && ask_worker(&state->flows_wanted));
 }
 
 static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
@@ -250,6 +326,8 @@ static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
 	}
 	if (v->outcome == SYNDEF_CHALLENGE && v->challenge != SYNDEF_ACTION_RETRANSMIT)
 		syndef_challenge_sent(&state->challenges, v->challenge, f->now);
+	if (v->own_cookie)
+		syndef_challenge_sent(&state->challenges, SYNDEF_ACTION_PROXY, f->now);
 	if (v->updates & SYNDEF_DO_SAMPLE && syndef_sample_due(&state->samples))
 		take_sample(&state->samples, f, v);
 	return v->updates & SYNDEF_DO_TALLY_SYN && tally_event(state, f, SYNDEF_SYNS, 1);
@@ -258,13 +336,13 @@ static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
 bool syndef_commit(struct syndef_state *state, struct syndef_facts *f,
 		   const struct syndef_verdict *v)
 {
-	if (unlikely(v->updates & ~FLOOD_UPDATES))
-		commit_rest(state, f, v);
+	bool wake = unlikely(v->updates & ~FLOOD_UPDATES) && commit_rest(state, f, v);
+
 	if (v->updates & SYNDEF_DO_RECORD_SEGMENT)
 		*f->last_segment = syndef_segment_word(f->hash, &f->pkt);
 	if (v->updates & SYNDEF_DO_TALLY_STRAY)
-		return tally_event(state, f, SYNDEF_STRAYS, 1);
-	return commit_syn(state, f, v);
+		return tally_event(state, f, SYNDEF_STRAYS, 1) || wake;
+	return commit_syn(state, f, v) || wake;
 }
 
 static bool claim_service(struct syndef_state *state, struct syndef_facts *f,

@@ -29,6 +29,13 @@ void syndef_datapath_free(struct syndef_datapath *dp)
 	dp->routes = (struct syndef_route_cache){};
 }
 
+/* The worker logs, allocates and registers hooks. The packet path can do none of that. */
+void syndef_datapath_wake(struct syndef_datapath *dp)
+{
+	WRITE_ONCE(dp->alert, true);
+	mod_delayed_work(system_highpri_wq, dp->worker, 0);
+}
+
 size_t syndef_datapath_memory(const struct syndef_datapath *dp)
 {
 	size_t each = sizeof(struct syndef_hook_cpu) + sizeof(struct syndef_listener_cache) +

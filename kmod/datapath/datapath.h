@@ -7,6 +7,7 @@
 
 #include "host/listener.h"
 #include "host/policy.h"
+#include "host/splice.h"
 
 #include "hold.h"
 
@@ -23,6 +24,7 @@ struct syndef_datapath {
 	struct delayed_work *worker;
 	struct syndef_state state;
 	struct syndef_hold hold;
+	struct syndef_splices splices;
 };
 
 struct syndef_hook_cpu {
@@ -32,6 +34,7 @@ struct syndef_hook_cpu {
 
 int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes *sizes);
 void syndef_datapath_free(struct syndef_datapath *dp);
+void syndef_datapath_wake(struct syndef_datapath *dp);
 size_t syndef_datapath_memory(const struct syndef_datapath *dp);
 
 #endif /* _SYNDEF_DATAPATH_H */

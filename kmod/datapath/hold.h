@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Clients that have returned their cookie, and whose handshake cannot be finished yet.
+ * Clients that have returned their cookie, and whose handshake cannot be finished yet:
+ * the firewall has dropped its replay, or the server has yet to answer our SYN.
  *
- * They believe that they are connected, and will not repeat their SYN. So we keep
- * the ACK and have it arrive again when that SYN would have. Their first data waits
- * with it. The table is of fixed size, and a newcomer displaces the oldest of its set.
+ * They believe that they are connected, and will not repeat their SYN. So we try again
+ * when they would have, and keep their first data meanwhile. The table is of fixed
+ * size, and a newcomer displaces the oldest of its set.
  */
 #ifndef _SYNDEF_HOLD_H
 #define _SYNDEF_HOLD_H
@@ -21,7 +22,7 @@ struct syndef_hold {
 int syndef_hold_init(struct syndef_hold *hold);
 void syndef_hold_destroy(struct syndef_hold *hold);
 size_t syndef_hold_memory(const struct syndef_hold *hold);
-void syndef_hold_retry(struct syndef_hold *hold, struct net *net);
+void syndef_hold_retry(struct syndef_hold *hold, struct net *net, bool give_up);
 
 static inline bool syndef_hold_empty(const struct syndef_hold *hold)
 {
@@ -29,8 +30,14 @@ static inline bool syndef_hold_empty(const struct syndef_hold *hold)
 }
 
 /* BH is off for the rest. */
-bool syndef_hold_has(struct syndef_hold *hold, const struct syndef_flow *flow);
-void syndef_hold_add(struct syndef_hold *hold, struct syndef_rx *rx);
-void syndef_hold_release(struct syndef_hold *hold, const struct syndef_rx *rx, bool deliver);
+bool syndef_hold_find(struct syndef_hold *hold, const struct syndef_flow *flow,
+		      struct syndef_held *copy);
+void syndef_hold_start(struct syndef_hold *hold, const struct syndef_rx *rx,
+		       const struct syndef_held *what);
+void syndef_hold_keep(struct syndef_hold *hold, struct syndef_rx *rx);
+void syndef_hold_add_timestamps(struct syndef_hold *hold, const struct syndef_rx *rx);
+void syndef_hold_abort_old(struct syndef_hold *hold, const struct syndef_rx *ack);
+void syndef_hold_release(struct syndef_hold *hold, const struct syndef_rx *rx, unsigned int how,
+			 u32 server_tsval);
 
 #endif /* _SYNDEF_HOLD_H */

@@ -5,6 +5,52 @@
 
 #include "query.h"
 
+#define CREATE_TRACE_POINTS
+#include "trace.h"
+
+/* SYNDEF_KIND_SHORT remains only if memory is short. */
+static noinline enum syndef_kind parse_in_full(struct syndef_packet *pkt, struct sk_buff *skb,
+					       bool v6)
+{
+	enum syndef_kind kind;
+
+	do {
+		kind = syndef_packet_parse(pkt, v6, skb->data, skb_headlen(skb), skb->len);
+	} while (unlikely(kind == SYNDEF_KIND_SHORT) &&
+		 pskb_may_pull(skb, min(skb->len, pkt->thoff + SYNDEF_PULL)));
+	return kind;
+}
+
+void syndef_query_parse(struct syndef_query *q, bool v6)
+{
+	struct syndef_packet *pkt = &q->facts.pkt;
+	struct sk_buff *skb = q->rx.skb;
+	u32 at_hand = skb_headlen(skb);
+
+	if (v6 ? syndef_packet_parse_plain(pkt, true, skb->data, at_hand, skb->len) :
+		 syndef_packet_parse_plain(pkt, false, skb->data, at_hand, skb->len))
+		q->facts.kind = SYNDEF_KIND_TCP;
+	else
+		q->facts.kind = parse_in_full(pkt, skb, v6);
+}
+
+/* Return netfilter's verdict. What we drop by design is consumed, to spare drop monitors. */
+unsigned int syndef_query_finish(struct syndef_query *q, const struct syndef_verdict *v)
+{
+	if (v->reason) {
+		syndef_count(q->dp->state.counters, v->reason);
+		trace_syndef_verdict(&q->rx, v->reason, syndef_verdict_passes(v));
+	}
+	if (q->rule != SYNDEF_NO_RULE)
+		syndef_policy_count_hit(q->policy, q->rule);
+	syndef_query_release(q);
+	if (syndef_verdict_passes(v))
+		return NF_ACCEPT;
+	if (q->rx.skb)
+		napi_consume_skb(q->rx.skb, 1);
+	return NF_STOLEN;
+}
+
 static struct syndef_query *query_of(struct syndef_facts *f)
 {
 	return container_of(f, struct syndef_query, facts);
@@ -50,11 +96,13 @@ bool syndef_fetch_welcome(struct syndef_facts *f)
 	return syndef_listener_welcomes(q->listener, &q->rx);
 }
 
-bool syndef_fetch_held(struct syndef_facts *f)
+const struct syndef_held *syndef_fetch_held(struct syndef_facts *f)
 {
-	struct syndef_hold *hold = &query_of(f)->dp->hold;
+	struct syndef_query *q = query_of(f);
+	struct syndef_hold *hold = &q->dp->hold;
 
-	return !syndef_hold_empty(hold) && syndef_hold_has(hold, &f->pkt.flow);
+	return !syndef_hold_empty(hold) && syndef_hold_find(hold, &f->pkt.flow, &q->held) ? &q->held :
+											    NULL;
 }
 
 u16 syndef_fetch_cookie(struct syndef_facts *f)
@@ -62,9 +110,26 @@ u16 syndef_fetch_cookie(struct syndef_facts *f)
 	return syndef_host_cookie_check(&query_of(f)->rx);
 }
 
+bool syndef_fetch_gap(struct syndef_facts *f)
+{
+	const struct syndef_options *opt = syndef_fact_options(f);
+
+	return opt->has & SYNDEF_OPT_TIMESTAMP &&
+	       syndef_cookie_has_gap(opt->tsecr - syndef_host_ts_offset(&query_of(f)->rx),
+				     syndef_cookie_index(f->pkt.flow.v6, f->cookie),
+				     syndef_kernel_tcp_clock_ms());
+}
+
+/* Without conntrack, the flow table knows the connections that we have spliced. */
 enum syndef_tracked syndef_fetch_tracked(struct syndef_facts *f)
 {
-	return syndef_conntrack_find(&query_of(f)->rx);
+	struct syndef_query *q = query_of(f);
+
+	if (syndef_fetch_has_rules(f) && syndef_rules_track(q->rx.net, f->pkt.flow.v6))
+		return syndef_conntrack_find(&q->rx);
+	if (syndef_splices_none(&q->dp->splices) || !syndef_facts_own_cookie(f))
+		return SYNDEF_TRACKED_OFF;
+	return syndef_conntrack_find(&q->rx);
 }
 
 enum syndef_path syndef_fetch_onward(struct syndef_facts *f)

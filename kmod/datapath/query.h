@@ -3,6 +3,8 @@
 #ifndef _SYNDEF_QUERY_H
 #define _SYNDEF_QUERY_H
 
+#include "decide/verdict.h"
+
 #include "datapath.h"
 
 /* One packet on its way to a verdict. */
@@ -17,6 +19,7 @@ struct syndef_query {
 	struct syndef_listener_info *listener;
 	const struct syndef_route *way_back;	/* a cached route, or the next field */
 	struct syndef_route route;
+	struct syndef_held held;
 };
 
 static __always_inline void syndef_query_init(struct syndef_query *q, struct syndef_datapath *dp,
@@ -43,6 +46,12 @@ static inline void syndef_query_release(struct syndef_query *q)
 		syndef_route_put(&q->route);
 }
 
-bool syndef_challenge_send(struct syndef_query *q, enum syndef_action challenge);
+void syndef_query_parse(struct syndef_query *q, bool v6);
+unsigned int syndef_query_finish(struct syndef_query *q, const struct syndef_verdict *v);
+
+bool syndef_challenge_send(struct syndef_query *q, const struct syndef_verdict *v);
+struct syndef_segment syndef_challenge_recall_syn(struct syndef_query *q);
+bool syndef_challenge_recall_synack(struct syndef_query *q, const struct syndef_segment *syn,
+				    struct syndef_segment *synack);
 
 #endif /* _SYNDEF_QUERY_H */

@@ -15,7 +15,7 @@ static bool checksum_is_bad(struct syndef_facts *f)
 /* Adding the same to both numbers leaves a cookie good, so their difference names it. */
 static u32 cookie_name(const struct syndef_facts *f)
 {
-	return f->pkt.ack - f->pkt.seq - syndef_cookie_index(f->pkt.flow.v6, f->cookie);
+	return f->pkt.ack - f->pkt.seq - (f->cookie ? syndef_cookie_index(f->pkt.flow.v6, f->cookie) : 0);
 }
 
 /* A cookie's ACK answers for its SYN, but only the first time that it comes. */
@@ -63,7 +63,7 @@ static enum syndef_outcome refuse_cookie(struct syndef_facts *f, struct syndef_v
 		return syndef_hold(v, cookie_refused);
 	}
 	syndef_set_stage(v, SYNDEF_STAGE_REFUSED, cookie_name(f));
-	v->release = syndef_fact_held(f);
+	v->release = syndef_fact_held(f) ? SYNDEF_RELEASE : 0;
 	return path == SYNDEF_PATH_REJECTED ? syndef_reset(v, cookie_refused) :
 					      syndef_reset(v, cookie_diverted);
 }
@@ -72,10 +72,16 @@ static void accept_cookie(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	count_answer(f, v);
 	v->updates |= SYNDEF_DO_COMPLETE | SYNDEF_DO_REMEMBER;
-	v->release = syndef_fact_held(f);
+	v->release = syndef_fact_held(f) ? SYNDEF_RELEASE_DATA : 0;
 }
 
-/* For an ACK that returns one of this kernel's cookies and has no socket. */
+static enum syndef_outcome connect_server(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	count_answer(f, v);
+	return syndef_because(v, SYNDEF_CONNECT, SYNDEF_C_proxy_started);
+}
+
+/* For an ACK that returns a listener's cookie, the kernel's or our own, and has no socket. */
 enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	enum syndef_outcome outcome;
@@ -91,9 +97,14 @@ enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct sy
 	if (syndef_facts_reached(f, SYNDEF_STAGE_ACCEPTED, isn))
 		return SYNDEF_PASS;
 	/* The SYN was refused, and the LOCAL_IN hook will say so; or SYNPROXY answered it. */
-	arrived = syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn);
-	if (!arrived && syndef_facts_reached(f, SYNDEF_STAGE_PASSED, isn))
+	arrived = f->cookie && syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn);
+	if (f->cookie && !arrived && syndef_facts_reached(f, SYNDEF_STAGE_PASSED, isn))
 		return SYNDEF_PASS;
+	if (f->cookie && !arrived && (syndef_packet_payload(&f->pkt) || f->pkt.flags & SYNDEF_FIN) &&
+	    syndef_fact_gap(f)) {
+		syndef_set_stage(v, SYNDEF_STAGE_GAP, f->pkt.ack);
+		return syndef_drop(v, cookie_dropped);
+	}
 	outcome = recall_refusal(f, v);
 	if (outcome != SYNDEF_PASS)
 		return outcome;
@@ -103,8 +114,12 @@ enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct sy
 	}
 
 	path = arrived ? SYNDEF_PATH_LOCAL : syndef_traced(f, v, SYNDEF_TRACE_REPLAY);
+	/* A rule has another place for this client, and our own cookie is good there too. */
+	if (path == SYNDEF_PATH_TRANSLATED && !f->cookie && f->listener && !f->bridging &&
+	    READ_ONCE(f->state->challenges.can_splice))
+		return connect_server(f, v);
 	/* Namespaces share the keys, so this may be a container's cookie. */
-	if (path == SYNDEF_PATH_FORWARDED)
+	if (path == SYNDEF_PATH_FORWARDED && f->cookie)
 		return SYNDEF_PASS;
 	if (path == SYNDEF_PATH_LOCAL)
 		path = f->listener ? syndef_traced(f, v, SYNDEF_TRACE_SYNACK) : SYNDEF_PATH_REJECTED;
@@ -116,6 +131,25 @@ enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct sy
 	syndef_set_stage(v, SYNDEF_STAGE_ACCEPTED, isn);
 	accept_cookie(f, v);
 	return syndef_because(v, SYNDEF_ADMIT, SYNDEF_C_cookie_accepted);
+}
+
+/* For an ACK that returns a cookie of our own, as any later segment may seem to. */
+noinline enum syndef_outcome syndef_decide_own_cookie(struct syndef_facts *f,
+						      struct syndef_verdict *v)
+{
+	enum syndef_tracked tracked;
+
+	f->cookie = 0;
+	if (syndef_facts_reached(f, SYNDEF_STAGE_SPLICED, f->pkt.seq - 1))
+		return SYNDEF_PASS;
+	tracked = syndef_fact_tracked(f);
+	if (tracked == SYNDEF_TRACKED_SPLICED)
+		return SYNDEF_PASS;
+	if (f->own == SYNDEF_OWN_LISTENER)
+		return syndef_decide_local_cookie(f, v);
+	if (tracked >= SYNDEF_TRACKED_REPLIED || f->bridging)
+		return SYNDEF_PASS;
+	return checksum_is_bad(f) ? syndef_drop(v, cookie_dropped) : connect_server(f, v);
 }
 
 /*
@@ -156,8 +190,8 @@ enum syndef_outcome syndef_decide_remote_cookie(struct syndef_facts *f, struct s
 	return syndef_pass(v, cookie_accepted);
 }
 
-/* For a TCP segment at the end of LOCAL_IN. Return false if it lacks consent. */
-bool syndef_decide_delivery(struct syndef_facts *f, struct syndef_verdict *v)
+/* For a TCP segment at the end of LOCAL_IN. A cookie that lacks consent is dropped. */
+enum syndef_outcome syndef_decide_delivery(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	const struct syndef_packet *pkt = &f->pkt;
 	u32 isn = pkt->seq - 1;
@@ -165,11 +199,17 @@ bool syndef_decide_delivery(struct syndef_facts *f, struct syndef_verdict *v)
 	/* The stack may answer it with a cookie of its own. */
 	if (syndef_packet_is_syn(pkt))
 		syndef_set_stage(v, SYNDEF_STAGE_ARRIVED, pkt->seq);
-	if (!syndef_packet_is_ack(pkt) || !syndef_fact_cookie(f) ||
+	if (!syndef_packet_is_ack(pkt) ||
+	    (!syndef_fact_cookie(f) && syndef_fact_own(f) != SYNDEF_OWN_LISTENER) ||
 	    syndef_fact_socket(f) >= SYNDEF_SOCKET_AWAITED)
-		return true;
+		return SYNDEF_PASS;
+	/* By itself, a cookie of our own means nothing to the stack. */
 	if (!syndef_facts_reached(f, SYNDEF_STAGE_ACCEPTED, isn))
-		return syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn);
+		return !f->cookie || syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn) ?
+		       SYNDEF_PASS : SYNDEF_DROP;
 	syndef_clear_stage(v, SYNDEF_STAGE_ACCEPTED, isn);
-	return true;
+	if (f->cookie)
+		return SYNDEF_PASS;
+	return !f->socket && syndef_fact_listener(f) && f->listener->takes_request ? SYNDEF_ATTACH :
+										     SYNDEF_DROP;
 }

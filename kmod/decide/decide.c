@@ -15,11 +15,34 @@ static void begin_handshake(struct syndef_verdict *v)
 		v->owed = v->reason == SYNDEF_C_pass_retransmit ? 2 : 1;
 }
 
+/*
+ * A SYN that we have sent to a server comes by here too. If the server answers our queries but
+ * not this, while its client acts as if it got a second SYN-ACK, then replies go around us.
+ */
+static noinline enum syndef_outcome decide_own_syn(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	const struct syndef_service *service;
+
+	if (!f->held->late || !f->held->nudged)
+		return SYNDEF_PASS;
+	syndef_services_lookup(f->state->services, &f->pkt.flow, &f->target);
+	service = f->target.service;
+	if (!service || READ_ONCE(service->path) != SYNDEF_PATH_FORWARDED ||
+	    READ_ONCE(service->offers.unanswered) > 1)
+		return SYNDEF_PASS;
+	v->updates |= SYNDEF_DO_MARK_ONE_WAY | SYNDEF_DO_ADD_BYPASS;
+	v->release = SYNDEF_RELEASE_RESET_CLIENT;
+	return syndef_drop(v, proxy_failed);
+}
+
 static enum syndef_outcome decide_syn(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	enum syndef_mode mode = f->settings->mode;
 	enum syndef_outcome outcome = SYNDEF_PASS;
 
+	if (unlikely(syndef_fact_held(f)) && f->held->kind != SYNDEF_HELD_COOKIE &&
+	    f->held->syn.seq == f->pkt.seq)
+		return decide_own_syn(f, v);
 	/* A frame that crosses two bridges comes by twice. */
 	if (unlikely(f->bridging) && syndef_pending_elsewhere(syndef_facts_pending(f), f->ifindex))
 		return SYNDEF_PASS;
@@ -103,11 +126,16 @@ void syndef_decide_unsent(struct syndef_facts *f, struct syndef_verdict *v)
 
 void syndef_decide_local_in(struct syndef_facts *f, struct syndef_verdict *v)
 {
-	bool allowed;
+	enum syndef_outcome outcome = SYNDEF_PASS;
 
 	*v = (struct syndef_verdict){};
-	allowed = f->kind == SYNDEF_KIND_TCP ? syndef_decide_delivery(f, v) :
-		  f->kind != SYNDEF_KIND_HIDDEN && f->kind != SYNDEF_KIND_SHORT;
-	if (!allowed && syndef_facts_awaiting(f, SYNDEF_ACTION_COOKIE))
-		v->outcome = syndef_drop(v, cookie_dropped);
+	f->target.service = NULL;
+	if (f->kind == SYNDEF_KIND_TCP)
+		outcome = syndef_decide_delivery(f, v);
+	else if (f->kind == SYNDEF_KIND_HIDDEN || f->kind == SYNDEF_KIND_SHORT)
+		outcome = SYNDEF_DROP;
+	if (outcome == SYNDEF_DROP)
+		outcome = syndef_facts_awaiting(f, SYNDEF_ACTION_COOKIE) ?
+			  syndef_drop(v, cookie_dropped) : SYNDEF_PASS;
+	v->outcome = outcome;
 }

@@ -11,7 +11,7 @@ void syndef_decide(struct syndef_facts *f, struct syndef_verdict *v);
 void syndef_decide_unsent(struct syndef_facts *f, struct syndef_verdict *v);
 /* For a packet that the firewall has accepted, at the end of LOCAL_IN. */
 void syndef_decide_local_in(struct syndef_facts *f, struct syndef_verdict *v);
-/* For a packet on its way out. Its flow is given as the client sees it. */
+/* For a TCP segment on its way out. Its flow is given as the client sees it. */
 void syndef_decide_reply(struct syndef_facts *f, struct syndef_verdict *v);
 
 #endif /* _SYNDEF_DECIDE_H */

@@ -18,6 +18,24 @@ bool syndef_facts_reached(struct syndef_facts *f, enum syndef_stage stage, u32 n
 				     stage);
 }
 
+enum syndef_own syndef_facts_check_own(const struct syndef_facts *f)
+{
+	const struct syndef_service *service = f->target.service;
+	u32 isn = f->pkt.seq - 1, claimed = f->pkt.ack - 1;
+	struct syndef_own_cookie cookie;
+	u16 promise;
+
+	if (!syndef_facts_awaiting(f, SYNDEF_ACTION_PROXY) ||
+	    !syndef_own_cookie_redo(&cookie, &f->state->challenges.cookie_key, &f->pkt,
+				    syndef_facts_epoch(f)))
+		return SYNDEF_OWN_NONE;
+	promise = service ? syndef_offer_promise(syndef_offers_promised(&service->offers)) : 0;
+	if (promise && syndef_own_cookie_end(cookie, isn, promise) == claimed)
+		return SYNDEF_OWN_PROXY;
+	return syndef_own_cookie_end(cookie, isn, 0) == claimed ? SYNDEF_OWN_LISTENER :
+								  SYNDEF_OWN_LATER;
+}
+
 /* The sender's entry among the known clients, or NULL. */
 struct syndef_client *syndef_facts_client(const struct syndef_facts *f)
 {

@@ -9,6 +9,7 @@
 #ifndef _SYNDEF_FACTS_H
 #define _SYNDEF_FACTS_H
 
+#include "lib/own_cookie.h"
 #include "state/state.h"
 
 enum syndef_bridging {
@@ -25,11 +26,14 @@ enum syndef_socket {
 };
 
 enum syndef_tracked {
+	SYNDEF_TRACKED_OFF,		/* nothing is tracked here */
 	SYNDEF_TRACKED_NO,
 	SYNDEF_TRACKED_UNSURE,
 	SYNDEF_TRACKED_UNREPLIED,
+	SYNDEF_TRACKED_INACTIVE,	/* half-open, closed, or an earlier connection's */
 	SYNDEF_TRACKED_REPLIED,
 	SYNDEF_TRACKED_AWAITED,		/* and this ACK is for just what the server has sent */
+	SYNDEF_TRACKED_SPLICED,		/* a proxied connection */
 };
 
 /* The way back to the sender. */
@@ -48,6 +52,33 @@ struct syndef_listener_facts {
 	bool syn_queue_full;
 	bool crowded;		/* a SYN that we pass would get no normal handshake */
 	bool choosy;		/* it has a minimum TTL or a filter */
+	bool no_timestamps;
+	bool wants_own_cookie;	/* a rule may send some clients elsewhere, or ECN would be lost */
+	bool takes_request;	/* it can be handed the handshake behind a cookie of our own */
+	bool tracked;		/* conntrack is at work */
+};
+
+/* A flow whose handshake we are still finishing. */
+struct syndef_held {
+	enum {
+		SYNDEF_HELD_NONE,
+		SYNDEF_HELD_COOKIE,	/* for the firewall, or the accept queue */
+		SYNDEF_HELD_PROXIED,	/* for the server's SYN-ACK */
+		SYNDEF_HELD_QUERY,	/* the same, with no client behind it */
+	} kind;
+	bool late;		/* the client has had to wait */
+	bool closed;		/* it has sent its FIN */
+	bool nudged;		/* it has sent a second bare ACK */
+	struct syndef_segment syn;	/* what the server is sent */
+	struct syndef_segment synack;	/* what the client was told */
+};
+
+/* What an ACK returns, of a cookie of our own. */
+enum syndef_own {
+	SYNDEF_OWN_NONE,
+	SYNDEF_OWN_LATER,	/* perhaps one, but this is not its first segment */
+	SYNDEF_OWN_LISTENER,
+	SYNDEF_OWN_PROXY,
 };
 
 /*
@@ -77,6 +108,8 @@ enum syndef_fact {
 	SYNDEF_FACT_WELCOME,
 	SYNDEF_FACT_HELD,
 	SYNDEF_FACT_COOKIE,
+	SYNDEF_FACT_GAP,
+	SYNDEF_FACT_OWN,
 	SYNDEF_FACT_TRACKED,
 	SYNDEF_FACT_ONWARD,
 	SYNDEF_FACT_RETURN,
@@ -92,7 +125,8 @@ struct syndef_facts {
 	u8 kind;		/* enum syndef_kind */
 	u8 bridging;
 	bool sampled;		/* outside a flood, this segment stands for many */
-	bool forwarded;		/* a reply, and not this host's own */
+	bool routed;		/* a reply that is forwarded, and not translated */
+	bool adjustable;	/* a reply whose sequence numbers conntrack can shift */
 	bool has_policy;	/* with a rule that can match this kind of packet */
 	u32 known;		/* a bit for each fact and trace; zero at first */
 
@@ -114,9 +148,10 @@ struct syndef_facts {
 	u64 hash;
 	struct syndef_options options;
 	const struct syndef_listener_facts *listener;
+	const struct syndef_held *held;
 	u16 cookie;
-	u8 policy, socket, tracked, onward, way_back;
-	bool retransmitted, checksum_ok, welcome, held;
+	u8 policy, own, socket, tracked, onward, way_back;
+	bool retransmitted, checksum_ok, welcome, gap;
 	u8 trace[SYNDEF_TRACES];
 };
 
@@ -132,10 +167,12 @@ enum syndef_socket syndef_fetch_socket(struct syndef_facts *f);
 const struct syndef_listener_facts *syndef_fetch_listener(struct syndef_facts *f);
 /* Whether a choosy listener takes this SYN. */
 bool syndef_fetch_welcome(struct syndef_facts *f);
-/* Whether an ACK of this flow is being held. */
-bool syndef_fetch_held(struct syndef_facts *f);
+/* NULL if the flow is not held. */
+const struct syndef_held *syndef_fetch_held(struct syndef_facts *f);
 /* The MSS in the host's own cookie, or 0 if this ACK returns none. */
 u16 syndef_fetch_cookie(struct syndef_facts *f);
+/* Whether bytes are missing ahead of a segment that returns that cookie. */
+bool syndef_fetch_gap(struct syndef_facts *f);
 enum syndef_tracked syndef_fetch_tracked(struct syndef_facts *f);
 /* Where the packet would go if no rule interfered: LOCAL, FORWARDED or UNKNOWN. */
 enum syndef_path syndef_fetch_onward(struct syndef_facts *f);
@@ -143,6 +180,8 @@ enum syndef_return syndef_fetch_way_back(struct syndef_facts *f);
 /* These two cost little, and are not remembered. Only a rule can track or translate. */
 bool syndef_fetch_has_rules(struct syndef_facts *f);
 bool syndef_fetch_has_ipvs(struct syndef_facts *f);
+
+enum syndef_own syndef_facts_check_own(const struct syndef_facts *f);
 
 static __always_inline bool syndef_fact_known(const struct syndef_facts *f, unsigned int fact)
 {
@@ -165,12 +204,28 @@ SYNDEF_FACT(bool, checksum_ok, CHECKSUM, syndef_fetch_checksum_ok(f))
 SYNDEF_FACT(enum syndef_socket, socket, SOCKET, syndef_fetch_socket(f))
 SYNDEF_FACT(const struct syndef_listener_facts *, listener, LISTENER, syndef_fetch_listener(f))
 SYNDEF_FACT(bool, welcome, WELCOME, syndef_fetch_welcome(f))
-SYNDEF_FACT(bool, held, HELD, syndef_fetch_held(f))
+SYNDEF_FACT(const struct syndef_held *, held, HELD, syndef_fetch_held(f))
 SYNDEF_FACT(u16, cookie, COOKIE, syndef_fetch_cookie(f))
+SYNDEF_FACT(bool, gap, GAP, syndef_fetch_gap(f))
+SYNDEF_FACT(enum syndef_own, own, OWN, syndef_facts_check_own(f))
 SYNDEF_FACT(enum syndef_tracked, tracked, TRACKED, syndef_fetch_tracked(f))
 SYNDEF_FACT(enum syndef_path, onward, ONWARD,
 	    f->bridging == SYNDEF_BRIDGE_CROSSING ? SYNDEF_PATH_BRIDGED : syndef_fetch_onward(f))
 SYNDEF_FACT(enum syndef_return, way_back, RETURN, syndef_fetch_way_back(f))
+
+static inline bool syndef_look_for_earlier_syn(struct syndef_facts *f)
+{
+	const struct syndef_retransmits *filter = &f->state->retransmits;
+	u64 hash = syndef_bloom_hash(&f->pkt, filter->key);
+
+	f->line = &filter->line[reciprocal_scale(hash, filter->lines)];
+	f->bits = syndef_bloom_bits(hash);
+	f->step = f->now / (HZ * SYNDEF_BLOOM_STEP_MS / MSEC_PER_SEC);
+	return syndef_bloom_test(f->line, f->bits, f->step);
+}
+
+/* A SYN that this has been asked about is entered in the filter, for the next time. */
+SYNDEF_FACT(bool, retransmitted, RETRANSMITTED, syndef_look_for_earlier_syn(f))
 
 static __always_inline const struct syndef_options *syndef_fact_options(struct syndef_facts *f)
 {
@@ -203,6 +258,39 @@ static inline bool syndef_facts_suspecting(const struct syndef_facts *f)
 static inline bool syndef_facts_awaiting(const struct syndef_facts *f, enum syndef_action challenge)
 {
 	return syndef_challenge_is_out(&f->state->challenges, challenge, f->now);
+}
+
+/* Whether the packet has been found to return a cookie of our own. */
+static inline bool syndef_facts_own_cookie(const struct syndef_facts *f)
+{
+	return syndef_fact_known(f, SYNDEF_FACT_OWN) && f->own > SYNDEF_OWN_LATER;
+}
+
+static inline u32 syndef_facts_epoch(const struct syndef_facts *f)
+{
+	return f->now / (SYNDEF_OWN_EPOCH_S * HZ);
+}
+
+static inline u64 syndef_facts_address_hash(const struct syndef_facts *f)
+{
+	return syndef_addr_hash(&f->pkt.flow.daddr, 0, f->state->detector.key);
+}
+
+static inline u64 syndef_facts_client_hash(const struct syndef_facts *f)
+{
+	return f->client_id * f->state->known.key;
+}
+
+static inline bool syndef_facts_seen(const struct syndef_facts *f,
+				     const struct syndef_stamps *stamps, u64 hash)
+{
+	return syndef_stamped(stamps, hash, syndef_seconds(f->now), SYNDEF_SEEN_S);
+}
+
+/* Whether the destination has lately been found to reply by another way than through us. */
+static inline bool syndef_facts_one_way(const struct syndef_facts *f)
+{
+	return syndef_facts_seen(f, &f->state->seen->one_way, syndef_facts_address_hash(f));
 }
 
 static inline struct syndef_pending syndef_facts_pending(const struct syndef_facts *f)

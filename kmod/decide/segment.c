@@ -2,117 +2,6 @@
 /* A segment may complete a handshake, answer a challenge, or belong to no connection. */
 #include "verdict.h"
 
-/* Check a few of our verdicts against the rules, and give up at the first doubt. */
-static bool rules_claim_it(struct syndef_facts *f, struct syndef_verdict *v)
-{
-	if (!syndef_fact_known(f, SYNDEF_TRACE_STRAY) &&
-	    (syndef_packet_is_extended(&f->pkt) ||
-	     !syndef_budget_left(&f->state->strays.audits, SYNDEF_AUDITS_A_SECOND, SYNDEF_BURST,
-				 f->now * TICK_NSEC)))
-		return false;
-	return syndef_traced(f, v, SYNDEF_TRACE_STRAY) == SYNDEF_PATH_TRANSLATED;
-}
-
-/* For a segment with no socket: SYNDEF_C_stray_dropped only where that is certain. */
-static __always_inline enum syndef_counter classify_stray(struct syndef_facts *f,
-							  struct syndef_verdict *v)
-{
-	if (syndef_fact_onward(f) != SYNDEF_PATH_LOCAL || syndef_fetch_has_ipvs(f) ||
-	    READ_ONCE(f->state->strays.hidden))
-		return SYNDEF_C_stray_unsure;
-	if (!syndef_fetch_has_rules(f))
-		return SYNDEF_C_stray_dropped;
-	switch (syndef_fact_tracked(f)) {
-	case SYNDEF_TRACKED_NO:
-		return rules_claim_it(f, v) ? SYNDEF_C_stray_unsure : SYNDEF_C_stray_dropped;
-	case SYNDEF_TRACKED_UNSURE:
-		return SYNDEF_C_stray_unsure;
-	default:
-		return SYNDEF_C_NONE;
-	}
-}
-
-/* The same at a gateway, which goes by its flow table. Outside a flood it only learns. */
-static enum syndef_counter classify_flow(struct syndef_facts *f, struct syndef_verdict *v)
-{
-	const struct syndef_service *attack = f->target.attack;
-	const struct syndef_flows *flows = &f->state->flows;
-	u64 hash = syndef_fact_hash(f), now_ns = f->now * TICK_NSEC;
-
-	switch (syndef_flow_status(flows, hash, f->now)) {
-	case SYNDEF_FLOW_ADMITTED:
-		v->updates |= SYNDEF_DO_ADMIT_FLOW;
-		return SYNDEF_C_NONE;
-	case SYNDEF_FLOW_NO_ROOM:
-		return SYNDEF_C_stray_unsure;
-	case SYNDEF_FLOW_UNKNOWN:
-		break;
-	}
-	if (f->pkt.flags & SYNDEF_RST)
-		return SYNDEF_C_stray_dropped;
-
-	v->updates |= SYNDEF_DO_RECORD_SEGMENT;
-	f->last_segment = syndef_flows_last_segment(flows, hash, &f->pkt);
-	if (unlikely(syndef_segment_follows(*f->last_segment, hash, &f->pkt))) {
-		if (!syndef_facts_mitigating(f)) {
-			v->updates |= SYNDEF_DO_ADMIT_FLOW;
-			return SYNDEF_C_flow_admitted;
-		}
-		if (syndef_budget_left(&attack->unknown_flows, syndef_facts_flow_rate(f),
-				       SYNDEF_BURST, now_ns)) {
-			v->updates |= SYNDEF_DO_ADMIT_FLOW | SYNDEF_DO_SPEND_FLOW;
-			return SYNDEF_C_flow_admitted;
-		}
-	}
-	/* The SYN of a connection that the server opens does not come by here. */
-	if (f->pkt.flags & SYNDEF_SYN && syndef_facts_mitigating(f) &&
-	    syndef_budget_left(&attack->outbound, f->settings->unproven_limit, SYNDEF_BURST,
-			       now_ns)) {
-		v->updates |= SYNDEF_DO_ADMIT_FLOW | SYNDEF_DO_SPEND_OUTBOUND;
-		return SYNDEF_C_flow_admitted;
-	}
-	return SYNDEF_C_stray_dropped;
-}
-
-/*
- * If the server has lost a connection, only its RST tells the client. So strays
- * pass while they are few, and in a flood of them, a known client's data does.
- */
-static bool deserves_reset(struct syndef_facts *f, struct syndef_verdict *v)
-{
-	const struct syndef_service *attack = f->target.attack;
-
-	if (!syndef_packet_is_ack(&f->pkt))
-		return false;
-	if (!READ_ONCE(attack->many_strays) && f->target.attacked &&
-	    syndef_budget_left(&attack->strays, SYNDEF_FEW_STRAYS, SYNDEF_BURST, f->now * TICK_NSEC)) {
-		v->updates |= SYNDEF_DO_SPEND_STRAY;
-		return true;
-	}
-	if (!syndef_packet_payload(&f->pkt))
-		return false;
-	f->client = syndef_facts_client(f);
-	if (!f->client || !syndef_client_credits(f->client))
-		return false;
-	v->updates |= SYNDEF_DO_SPEND_CREDIT;
-	return true;
-}
-
-/* Outside a flood strays are only counted, in samples. */
-static enum syndef_outcome filter_stray(struct syndef_facts *f, struct syndef_verdict *v,
-					enum syndef_counter class)
-{
-	bool stray = class == SYNDEF_C_stray_dropped;
-
-	if (stray && (f->target.attacked || f->sampled))
-		v->updates |= SYNDEF_DO_TALLY_STRAY;
-	if (!syndef_facts_mitigating(f))
-		return SYNDEF_PASS;
-	if (stray && deserves_reset(f, v))
-		return syndef_pass(v, stray_passed);
-	return syndef_because(v, stray ? SYNDEF_DROP : SYNDEF_PASS, class);
-}
-
 enum evidence { BLIND, LIKELY, PROVED };
 
 /* It takes a sight of the SYN-ACK to tell a true ACK from a blind one. Without, believe it. */
@@ -135,13 +24,30 @@ static enum evidence weigh_ack(struct syndef_facts *f, struct syndef_verdict *v)
 	switch (syndef_fact_tracked(f)) {
 	case SYNDEF_TRACKED_AWAITED:
 		return PROVED;
+	case SYNDEF_TRACKED_SPLICED:
+		return LIKELY;
+	case SYNDEF_TRACKED_INACTIVE:
 	case SYNDEF_TRACKED_REPLIED:
 		return BLIND;
 	case SYNDEF_TRACKED_UNREPLIED:
 		return syndef_fact_onward(f) == SYNDEF_PATH_LOCAL ? BLIND : LIKELY;
 	default:
-		return classify_stray(f, v) == SYNDEF_C_stray_dropped ? BLIND : LIKELY;
+		return syndef_fact_onward(f) == SYNDEF_PATH_LOCAL &&
+		       syndef_classify_stray(f, v) == SYNDEF_C_stray_dropped ? BLIND : LIKELY;
 	}
+}
+
+static void learn_way_of_replies(struct syndef_facts *f, struct syndef_verdict *v,
+				 enum evidence evidence)
+{
+	if (evidence == PROVED && syndef_facts_one_way(f))
+		v->updates |= SYNDEF_DO_CLEAR_ONE_WAY;
+	if (evidence == PROVED || syndef_pending_replied(syndef_facts_pending(f)) ||
+	    syndef_fact_onward(f) != SYNDEF_PATH_FORWARDED)
+		return;
+	v->updates |= SYNDEF_DO_ADMIT_FLOW;
+	if (!syndef_facts_mitigating(f) || syndef_facts_client(f))
+		v->updates |= SYNDEF_DO_MARK_ONE_WAY;
 }
 
 /* For an ACK of a flow whose SYN passed. */
@@ -160,9 +66,27 @@ static noinline void check_handshake(struct syndef_facts *f, struct syndef_verdi
 		v->updates |= SYNDEF_DO_REMEMBER;
 	else
 		v->updates |= SYNDEF_DO_REFUND_CREDIT;
+	if (!f->socket)
+		learn_way_of_replies(f, v, evidence);
 	/* The firewall's consent was for this connection, and for no later one. */
 	if (f->socket == SYNDEF_SOCKET_AWAITED && READ_ONCE(f->state->challenges.cookies_checked))
 		syndef_clear_stage(v, SYNDEF_STAGE_ARRIVED, f->pkt.seq - 1);
+}
+
+/*
+ * For a RST of a flow whose SYN passed. A health check ends so, and leaves nothing behind at
+ * the server. It would never earn a credit, and a probe looks to it like a failure.
+ */
+static noinline void check_half_open(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (f->settings->known_passes == 1 || syndef_fact_onward(f) != SYNDEF_PATH_FORWARDED)
+		return;
+	if (!syndef_facts_mitigating(f))
+		v->updates |= SYNDEF_DO_END | SYNDEF_DO_TRUST_CHECKER;
+	else if (syndef_facts_reached(f, SYNDEF_STAGE_PASSED, f->pkt.seq - 1) &&
+		 syndef_budget_left(&f->target.attack->unproven, f->settings->unproven_limit,
+				    SYNDEF_BURST, f->now * TICK_NSEC))
+		v->updates |= SYNDEF_DO_END | SYNDEF_DO_REFUND_CREDIT | SYNDEF_DO_SPEND_UNPROVEN;
 }
 
 static noinline bool answers_probe(struct syndef_facts *f)
@@ -200,13 +124,17 @@ static bool answers_reset(struct syndef_facts *f, struct syndef_verdict *v)
 	       syndef_packet_is_ack(&f->pkt) && check_reset_answer(f, v);
 }
 
-/* What follows a held ACK must wait too: the stack would answer it with a RST. */
-static enum syndef_outcome follow_held(struct syndef_facts *f, struct syndef_verdict *v)
+/*
+ * A FIN that comes at once is part of a request. One that comes later is a client
+ * giving up, and its request must not reach the server after all.
+ */
+static bool client_has_left(const struct syndef_facts *f)
 {
-	if (!(f->pkt.flags & SYNDEF_RST))
-		return syndef_hold(v, segment_held);
-	v->release = true;
-	return syndef_drop(v, stray_dropped);
+	const struct syndef_held *held = f->held;
+
+	return held->kind != SYNDEF_HELD_QUERY && f->pkt.seq - held->syn.seq <= SZ_1M &&
+	       (f->pkt.flags & SYNDEF_RST ||
+		(f->pkt.flags & SYNDEF_FIN && held->late && !held->closed));
 }
 
 static enum syndef_outcome decide_for_server(struct syndef_facts *f, struct syndef_verdict *v,
@@ -222,41 +150,59 @@ static enum syndef_outcome decide_for_server(struct syndef_facts *f, struct synd
 	}
 	if (answers_reset(f, v))
 		return syndef_reset(v, reset_answered);
-	if (unlikely(syndef_fact_held(f)))
-		return follow_held(f, v);
+	if (unlikely(f->held))
+		return syndef_hold(v, segment_held);
 	if (unlikely(v->updates & SYNDEF_DO_COMPLETE)) {
 		v->updates |= SYNDEF_DO_ADMIT_FLOW;
 		return SYNDEF_PASS;
 	}
-	return filter ? filter_stray(f, v, classify_flow(f, v)) : SYNDEF_PASS;
+	return filter ? syndef_filter_stray(f, v, syndef_classify_flow(f, v)) : SYNDEF_PASS;
+}
+
+static bool awaits_acks(const struct syndef_facts *f)
+{
+	return syndef_facts_awaiting(f, SYNDEF_ACTION_COOKIE) ||
+	       syndef_facts_awaiting(f, SYNDEF_ACTION_PROXY) ||
+	       syndef_facts_awaiting(f, SYNDEF_ACTION_RESET);
 }
 
 static enum syndef_outcome decide_for_host(struct syndef_facts *f, struct syndef_verdict *v,
 					   bool filter, u32 pending_tag)
 {
+	const struct syndef_service *service = f->target.service;
+	bool routed = service && READ_ONCE(service->path) == SYNDEF_PATH_FORWARDED &&
+		      syndef_fact_onward(f) == SYNDEF_PATH_FORWARDED;
 	bool ack = syndef_packet_is_ack(&f->pkt);
 
 	filter = filter && (syndef_facts_mitigating(f) || f->sampled);
-	if (!filter && !(ack && (syndef_facts_awaiting(f, SYNDEF_ACTION_COOKIE) ||
-				 syndef_facts_awaiting(f, SYNDEF_ACTION_RESET))))
+	if (!filter && !(ack && awaits_acks(f)))
 		return SYNDEF_PASS;
-	if (syndef_fact_socket(f) >= SYNDEF_SOCKET_AWAITED) {
-		v->release = !syndef_packet_payload(&f->pkt) && syndef_fact_held(f);
+	/* Such a RST is for an earlier connection, which is in our SYN's way. */
+	if (unlikely(f->held) && f->held->kind == SYNDEF_HELD_PROXIED)
+		return f->pkt.flags & SYNDEF_RST ? SYNDEF_PASS : syndef_hold(v, segment_held);
+	if (!routed && syndef_fact_socket(f) >= SYNDEF_SOCKET_AWAITED) {
+		if (unlikely(f->held) && f->held->kind == SYNDEF_HELD_COOKIE)
+			v->release = SYNDEF_RELEASE_DATA;
 		return SYNDEF_PASS;
 	}
 
 	/* With no cookies of ours about, one of the stack's own is still no stray. */
-	if (ack && unlikely(syndef_fact_cookie(f)))
+	if (ack && !routed && unlikely(syndef_fact_cookie(f)))
 		return syndef_facts_awaiting(f, SYNDEF_ACTION_COOKIE) ?
 		       syndef_decide_local_cookie(f, v) : SYNDEF_PASS;
+	if (ack && syndef_facts_awaiting(f, SYNDEF_ACTION_PROXY) &&
+	    unlikely(syndef_fact_own(f) > SYNDEF_OWN_LATER))
+		return syndef_decide_own_cookie(f, v);
 	if (answers_reset(f, v))
 		return syndef_reset(v, reset_answered);
-	if (unlikely(syndef_fact_held(f)))
-		return follow_held(f, v);
+	/* The stack would answer what follows a held ACK with a RST. */
+	if (unlikely(f->held) && f->held->kind == SYNDEF_HELD_COOKIE)
+		return syndef_hold(v, segment_held);
 	/* A whole batch passes PREROUTING before the cookie at its head has a socket. */
-	if (!filter || this_cpu_ptr(f->state->recent)->accepted_tag == pending_tag)
+	if (!filter || v->updates & SYNDEF_DO_END ||
+	    this_cpu_ptr(f->state->recent)->accepted_tag == pending_tag)
 		return SYNDEF_PASS;
-	return filter_stray(f, v, classify_stray(f, v));
+	return syndef_filter_stray(f, v, syndef_classify_stray(f, v));
 }
 
 /* A segment that is @exempt is no stray, but its cookie is still checked. */
@@ -269,9 +215,12 @@ enum syndef_outcome syndef_decide_segment(struct syndef_facts *f, struct syndef_
 
 	syndef_services_lookup(f->state->services, &pkt->flow, &f->target);
 	f->server = syndef_server_find(&f->state->servers, &pkt->flow.daddr, pkt->flow.v6);
-	if (syndef_packet_is_ack(pkt) && syndef_pending_test(pending) &&
-	    f->settings->mode != SYNDEF_MODE_OFF)
-		check_handshake(f, v);
+	if (syndef_pending_test(pending) && f->settings->mode != SYNDEF_MODE_OFF) {
+		if (syndef_packet_is_ack(pkt))
+			check_handshake(f, v);
+		else if (pkt->flags & SYNDEF_RST)
+			check_half_open(f, v);
+	}
 
 	/* The stage lets the resent SYN in even if the known table cannot. */
 	if (pkt->flags & SYNDEF_RST && !exempt && syndef_facts_awaiting(f, SYNDEF_ACTION_PROBE) &&
@@ -279,6 +228,10 @@ enum syndef_outcome syndef_decide_segment(struct syndef_facts *f, struct syndef_
 		syndef_set_stage(v, SYNDEF_STAGE_PROBED, 0);
 		v->updates |= SYNDEF_DO_VERIFY;
 		return syndef_drop(v, probe_answered);
+	}
+	if (unlikely(syndef_fact_held(f)) && client_has_left(f)) {
+		v->release = pkt->flags & SYNDEF_RST ? SYNDEF_RELEASE : SYNDEF_RELEASE_RESET_CLIENT;
+		return syndef_drop(v, stray_dropped);
 	}
 	return f->server ? decide_for_server(f, v, filter) :
 			   decide_for_host(f, v, filter, pending.tag);

@@ -13,20 +13,6 @@
 
 static const u8 challenge_counters[] = { SYNDEF_CHALLENGES(CHALLENGE_COUNTER) };
 
-static bool look_for_earlier_syn(struct syndef_facts *f)
-{
-	const struct syndef_retransmits *filter = &f->state->retransmits;
-	u64 hash = syndef_bloom_hash(&f->pkt, filter->key);
-
-	f->line = &filter->line[reciprocal_scale(hash, filter->lines)];
-	f->bits = syndef_bloom_bits(hash);
-	f->step = f->now / (HZ * SYNDEF_BLOOM_STEP_MS / MSEC_PER_SEC);
-	return syndef_bloom_test(f->line, f->bits, f->step);
-}
-
-/* A SYN that this has been asked about is entered in the filter, for the next time. */
-SYNDEF_FACT(bool, retransmitted, RETRANSMITTED, look_for_earlier_syn(f))
-
 /* No client repeats a SYN twice in a second, so one packet on a loop gains nothing. */
 static bool make_exception(struct syndef_facts *f, struct syndef_verdict *v)
 {
@@ -69,132 +55,6 @@ noinline enum syndef_outcome syndef_decide_unanswered(struct syndef_facts *f,
 	if (afford_retransmitted(f, v))
 		return syndef_pass(v, pass_retransmit);
 	return syndef_because(v, SYNDEF_DROP, reason);
-}
-
-static bool trace_is_due(struct syndef_facts *f)
-{
-	const struct syndef_services *table = f->state->services;
-	const struct syndef_service *service = f->target.service;
-
-	/* Reassembly might keep the copy, and that would pass for a queue. */
-	if (syndef_packet_is_extended(&f->pkt))
-		return false;
-	if (!service)
-		return syndef_services_have_room(table, syndef_facts_claim(f));
-	return !READ_ONCE(service->refused) || !time_before(f->now, READ_ONCE(service->trace_at)) ||
-	       syndef_services_afford_trace(table, f->now);
-}
-
-/*
- * A listener does not prove that a port is local, or open: DNAT may send its
- * SYNs elsewhere, and the firewall may refuse them. So a copy of a SYN is traced
- * now and then. While the firewall refuses them all, every SYN within a budget
- * is traced. The port then does not look open, and the few sources that may use
- * it are seldom held up.
- */
-static noinline enum syndef_path trace_path(struct syndef_facts *f, struct syndef_verdict *v)
-{
-	const struct syndef_service *service = f->target.service;
-	enum syndef_path path;
-
-	if (f->bridging == SYNDEF_BRIDGE_CROSSING)
-		return SYNDEF_PATH_BRIDGED;
-	if (!syndef_fact_known(f, SYNDEF_TRACE_SYN) && !trace_is_due(f))
-		return syndef_facts_last_path(f);
-	path = syndef_traced(f, v, SYNDEF_TRACE_SYN);
-	if (path == SYNDEF_PATH_FIREWALLED || !service)
-		return path;
-	return READ_ONCE(service->path) ?: path;
-}
-
-/*
- * A flood sprayed over closed ports uses up the entries that anyone may have.
- * A port that only looks closed, because it is translated, gets one by this trace.
- */
-static noinline bool is_translated_after_all(struct syndef_facts *f, struct syndef_verdict *v)
-{
-	enum syndef_path path;
-
-	if (!syndef_fact_known(f, SYNDEF_TRACE_NAT) &&
-	    (!syndef_fact_retransmitted(f) || f->target.service || !syndef_fetch_has_rules(f) ||
-	     syndef_packet_is_extended(&f->pkt) ||
-	     !syndef_services_afford_trace(f->state->services, f->now)))
-		return false;
-	path = syndef_traced(f, v, SYNDEF_TRACE_NAT);
-	return path == SYNDEF_PATH_TRANSLATED || path == SYNDEF_PATH_QUEUED;
-}
-
-/* Find where the SYN is going. Set @listener if that is on this host. */
-static enum syndef_path find_path(struct syndef_facts *f, struct syndef_verdict *v,
-				  const struct syndef_listener_facts **listener)
-{
-	const struct syndef_service *service = f->target.service;
-	enum syndef_path path;
-
-	f->server = syndef_server_find(&f->state->servers, &f->pkt.flow.daddr, f->pkt.flow.v6);
-	if (f->server) {
-		if (syndef_server_stale(f->server, f->now))
-			return SYNDEF_PATH_STALE_KEYS;
-		f->remote = syndef_server_listener(f->server, f->pkt.flow.dport);
-		return f->remote ? SYNDEF_PATH_GATEWAY : SYNDEF_PATH_CLOSED;
-	}
-
-	if (likely(service && !f->bridging && syndef_service_path_current(service, f->now) &&
-		   !syndef_fact_known(f, SYNDEF_TRACE_SYN)))
-		path = READ_ONCE(service->path);
-	else
-		path = trace_path(f, v);
-	if (path == SYNDEF_PATH_LOCAL) {
-		*listener = syndef_fact_listener(f);
-		if (likely(*listener))
-			return (*listener)->no_syncookies ? SYNDEF_PATH_NO_SYNCOOKIES : path;
-		path = SYNDEF_PATH_CLOSED;
-	}
-	if ((path == SYNDEF_PATH_CLOSED || path == SYNDEF_PATH_UNKNOWN) &&
-	    is_translated_after_all(f, v))
-		return SYNDEF_PATH_TRANSLATED;
-	return path;
-}
-
-static bool service_takes_cookies(const struct syndef_facts *f, enum syndef_path path,
-				  const struct syndef_listener_facts *listener)
-{
-	if (unlikely(!READ_ONCE(f->state->challenges.cookies_checked)) &&
-	    f->settings->mode != SYNDEF_MODE_OBSERVE)
-		return false;
-	if (path == SYNDEF_PATH_GATEWAY)
-		return !(f->remote->flags & SYNDEF_LISTENER_NO_COOKIE) &&
-		       !syndef_server_stateful(f->server, f->now) &&
-		       f->bridging != SYNDEF_BRIDGE_CROSSING;
-	/* Without a trace, it is only a guess that SYNs reach the listener. */
-	return path == SYNDEF_PATH_LOCAL && !listener->needs_syn &&
-	       (f->target.service || syndef_fact_known(f, SYNDEF_TRACE_SYN));
-}
-
-/* Choose the service's challenge, and have the choice shown in "services". */
-static enum syndef_action choose_challenge(struct syndef_facts *f, struct syndef_verdict *v,
-					   enum syndef_action wanted,
-					   const struct syndef_listener_facts **listener)
-{
-	const struct syndef_service *service = f->target.service;
-	enum syndef_path path = find_path(f, v, listener);
-	enum syndef_action choice = wanted;
-
-	if (path == SYNDEF_PATH_CLOSED || path == SYNDEF_PATH_UNKNOWN ||
-	    path == SYNDEF_PATH_FIREWALLED)
-		choice = SYNDEF_ACTION_RETRANSMIT;	/* any reply would make it look open */
-	else if (wanted != SYNDEF_ACTION_PROTECT && wanted != SYNDEF_ACTION_COOKIE)
-		path = SYNDEF_PATH_CONFIGURED;
-	else
-		choice = service_takes_cookies(f, path, *listener) ? SYNDEF_ACTION_COOKIE :
-								     SYNDEF_ACTION_PROBE;
-	v->path = path;
-	if (service && unlikely(READ_ONCE(service->challenge) != choice ||
-				READ_ONCE(service->why) != path)) {
-		v->choice = choice;
-		v->updates |= SYNDEF_DO_SHOW_CHOICE;
-	}
-	return choice;
 }
 
 /* Return SYNDEF_C_NONE, or the limit that forbids a reply. */
@@ -245,6 +105,8 @@ static enum syndef_outcome decide_reply(struct syndef_facts *f, struct syndef_ve
 	if ((challenge == SYNDEF_ACTION_PROBE || way_back == SYNDEF_RETURN_BY_RULES) &&
 	    afford_retransmitted(f, v)) {
 		v->updates &= ~(SYNDEF_DO_SPEND_REPLY | SYNDEF_DO_DRAW_REPLIES);
+		if (challenge == SYNDEF_ACTION_PROBE)
+			v->updates |= SYNDEF_DO_MARK_DEAF;
 		return syndef_pass(v, pass_retransmit);
 	}
 	return challenge_with(v, challenge);
@@ -261,8 +123,7 @@ static bool needs_stack(const struct syndef_packet *pkt, const struct syndef_opt
 static noinline bool listener_has_just_gone(struct syndef_facts *f)
 {
 	return syndef_facts_suspecting(f) &&
-	       syndef_stamped(&f->state->seen->served, syndef_facts_service_hash(f), f->second,
-			      SYNDEF_SERVED_S);
+	       syndef_facts_seen(f, &f->state->seen->served, syndef_facts_service_hash(f));
 }
 
 /* The stack would drop it too, which says nothing about its source. */
@@ -272,11 +133,39 @@ static enum syndef_outcome drop_for_accept_queue(struct syndef_facts *f, struct 
 	return syndef_drop(v, drop_accept_queue);
 }
 
+static enum syndef_outcome decide_retransmit(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (!syndef_fact_retransmitted(f))
+		return challenge_with(v, SYNDEF_ACTION_RETRANSMIT);
+	return syndef_decide_unanswered(f, v, SYNDEF_C_drop_unproven_limit);
+}
+
+/*
+ * pf takes a probe for the server's SYN-ACK, and then drops the real one. Only a
+ * new connection helps, so that one must not get a probe as well.
+ */
+static noinline enum syndef_outcome decide_for_deaf(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	v->updates |= SYNDEF_DO_MARK_DEAF;
+	return afford_unproven(f, v) ? syndef_pass(v, pass_unprobed) : decide_retransmit(f, v);
+}
+
+static enum syndef_outcome decide_probe(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	/* In a moment there will be a proxy, so the first few need no probe. */
+	if (unlikely(v->updates & SYNDEF_DO_QUERY) && v->path == SYNDEF_PATH_TRANSLATED &&
+	    syndef_offers_are_new(&f->target.service->offers) && afford_unproven(f, v))
+		return syndef_pass(v, pass_learning);
+	if (unlikely(syndef_facts_seen(f, &f->state->seen->deaf, syndef_facts_client_hash(f))))
+		return decide_for_deaf(f, v);
+	return decide_reply(f, v, SYNDEF_ACTION_PROBE);
+}
+
 static enum syndef_outcome decide_challenge(struct syndef_facts *f, struct syndef_verdict *v,
 					    enum syndef_action wanted)
 {
 	const struct syndef_listener_facts *listener = NULL;
-	enum syndef_action challenge = choose_challenge(f, v, wanted, &listener);
+	enum syndef_action challenge = syndef_choose_challenge(f, v, wanted, &listener);
 	const struct syndef_options *opt = &f->options;
 
 	if (v->path == SYNDEF_PATH_FIREWALLED)
@@ -298,25 +187,24 @@ static enum syndef_outcome decide_challenge(struct syndef_facts *f, struct synde
 	if (unlikely(opt->has & SYNDEF_OPT_SIGNED))
 		return syndef_drop(v, drop_signature);
 
-	if (challenge == SYNDEF_ACTION_RETRANSMIT || unlikely(opt->has & SYNDEF_OPT_BROKEN)) {
-		if (!syndef_fact_retransmitted(f))
-			return challenge_with(v, SYNDEF_ACTION_RETRANSMIT);
-		return syndef_decide_unanswered(f, v, SYNDEF_C_drop_unproven_limit);
-	}
+	if (challenge == SYNDEF_ACTION_RETRANSMIT || unlikely(opt->has & SYNDEF_OPT_BROKEN))
+		return decide_retransmit(f, v);
 	/* If a forger spends this address's credits, a reset would never let its owner in. */
 	if (challenge == SYNDEF_ACTION_RESET ? !!f->client : unlikely(needs_stack(&f->pkt, opt)))
 		challenge = SYNDEF_ACTION_PROBE;
 
-	if (challenge == SYNDEF_ACTION_COOKIE && listener) {
+	if (listener && (challenge == SYNDEF_ACTION_COOKIE || challenge == SYNDEF_ACTION_PROXY)) {
 		if (unlikely(syndef_fact_socket(f))) {
 			if (afford_unproven(f, v))
 				return syndef_pass(v, pass_existing);
 			challenge = SYNDEF_ACTION_PROBE;
 		} else if (unlikely(listener->accept_queue_full)) {
 			return drop_for_accept_queue(f, v);
+		} else if (challenge == SYNDEF_ACTION_COOKIE) {
+			challenge = syndef_choose_cookie(f, v, listener);
 		}
 	}
-	return decide_reply(f, v, challenge);
+	return challenge == SYNDEF_ACTION_PROBE ? decide_probe(f, v) : decide_reply(f, v, challenge);
 }
 
 /* Sources that no route lookup would refuse, or that would pass for IPv4 in our tables. */

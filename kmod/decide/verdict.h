@@ -12,8 +12,20 @@ enum syndef_outcome {
 	SYNDEF_CHALLENGE,	/* drop a SYN, and send the challenge if it has a reply */
 	SYNDEF_RESET,		/* drop an ACK, and answer it with a RST */
 	SYNDEF_HOLD,		/* keep a segment, and try its cookie again later */
+	SYNDEF_ATTACH,		/* pass an ACK, with the request that our own cookie stands for */
+	SYNDEF_CONNECT,		/* keep an ACK, and send its server a SYN */
+	SYNDEF_RECONNECT,	/* drop the server's SYN-ACK, and ask again with timestamps */
+	SYNDEF_ABORT_OLD,	/* drop the server's ACK, and reset the old connection that sent it */
+	SYNDEF_SPLICE,		/* drop it, and have conntrack join the two handshakes */
 	SYNDEF_TRACE,		/* run the trace, and decide again */
 };
+
+/* How a flow stops being held. */
+#define SYNDEF_RELEASE			BIT(0)
+#define SYNDEF_RELEASE_ACK		BIT(1)	/* the client's ACK goes on, */
+#define SYNDEF_RELEASE_DATA		BIT(2)	/* and its data */
+#define SYNDEF_RELEASE_RESET_CLIENT	BIT(3)
+#define SYNDEF_RELEASE_RESET_SERVER	BIT(4)
 
 /* What the commit step is to do. */
 enum syndef_update {
@@ -55,11 +67,23 @@ enum syndef_update {
 	SYNDEF_DO_SHOW_CHOICE		= BIT_ULL(29),
 	SYNDEF_DO_REPORT_PATH		= BIT_ULL(30),
 	SYNDEF_DO_PRUNE			= BIT_ULL(31),
+	SYNDEF_DO_QUERY			= BIT_ULL(32),	/* its server gets a SYN of our own */
+	SYNDEF_DO_LEARN_OFFER		= BIT_ULL(33),
+	SYNDEF_DO_SUSPEND_OFFER		= BIT_ULL(34),
+	SYNDEF_DO_DOUBT_OFFER		= BIT_ULL(35),
+	SYNDEF_DO_ADD_BYPASS		= BIT_ULL(36),
+	SYNDEF_DO_WANT_SPLICE		= BIT_ULL(37),
+	/* To what has been seen */
+	SYNDEF_DO_MARK_TWO_WAY		= BIT_ULL(38),
+	SYNDEF_DO_MARK_ONE_WAY		= BIT_ULL(39),
+	SYNDEF_DO_CLEAR_ONE_WAY		= BIT_ULL(40),
+	SYNDEF_DO_MARK_DEAF		= BIT_ULL(41),
 	/* The rest */
-	SYNDEF_DO_RECORD_DATAGRAM	= BIT_ULL(32),
-	SYNDEF_DO_COUNT_SPENT		= BIT_ULL(33),
-	SYNDEF_DO_COUNT_UNUSUAL		= BIT_ULL(34),
-	SYNDEF_DO_COUNT_MALFORMED	= BIT_ULL(35),
+	SYNDEF_DO_TRUST_CHECKER		= BIT_ULL(42),	/* it resets its own half-open connections */
+	SYNDEF_DO_RECORD_DATAGRAM	= BIT_ULL(43),
+	SYNDEF_DO_COUNT_SPENT		= BIT_ULL(44),
+	SYNDEF_DO_COUNT_UNUSUAL		= BIT_ULL(45),
+	SYNDEF_DO_COUNT_MALFORMED	= BIT_ULL(46),
 };
 
 struct syndef_verdict {
@@ -68,7 +92,8 @@ struct syndef_verdict {
 	u8 reason;	/* the counter that explains it */
 	u8 challenge;	/* for this SYN */
 	u8 trace;
-	bool release;	/* what is held of the flow shares this packet's fate */
+	bool own_cookie;
+	u8 release;	/* SYNDEF_RELEASE* */
 
 	/* What the updates need */
 	u8 answered;	/* SYNs that this shows to have had a real source */
@@ -83,7 +108,7 @@ struct syndef_verdict {
 
 static inline bool syndef_verdict_passes(const struct syndef_verdict *v)
 {
-	return v->outcome == SYNDEF_PASS || v->outcome == SYNDEF_ADMIT;
+	return v->outcome == SYNDEF_PASS || v->outcome == SYNDEF_ADMIT || v->outcome == SYNDEF_ATTACH;
 }
 
 static inline enum syndef_outcome syndef_because(struct syndef_verdict *v,
@@ -135,11 +160,21 @@ static inline enum syndef_path syndef_traced(const struct syndef_facts *f, struc
 /* The parts of the decision. Each returns the outcome, and fills in the rest of @v. */
 enum syndef_outcome syndef_decide_syn(struct syndef_facts *f, struct syndef_verdict *v,
 				      enum syndef_action policy);
+enum syndef_action syndef_choose_challenge(struct syndef_facts *f, struct syndef_verdict *v,
+					   enum syndef_action wanted,
+					   const struct syndef_listener_facts **listener);
+enum syndef_action syndef_choose_cookie(struct syndef_facts *f, struct syndef_verdict *v,
+					const struct syndef_listener_facts *listener);
 enum syndef_outcome syndef_decide_unanswered(struct syndef_facts *f, struct syndef_verdict *v,
 					     enum syndef_counter reason);
 enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct syndef_verdict *v);
 enum syndef_outcome syndef_decide_remote_cookie(struct syndef_facts *f, struct syndef_verdict *v);
-bool syndef_decide_delivery(struct syndef_facts *f, struct syndef_verdict *v);
+enum syndef_outcome syndef_decide_own_cookie(struct syndef_facts *f, struct syndef_verdict *v);
+enum syndef_outcome syndef_decide_delivery(struct syndef_facts *f, struct syndef_verdict *v);
+enum syndef_counter syndef_classify_stray(struct syndef_facts *f, struct syndef_verdict *v);
+enum syndef_counter syndef_classify_flow(struct syndef_facts *f, struct syndef_verdict *v);
+enum syndef_outcome syndef_filter_stray(struct syndef_facts *f, struct syndef_verdict *v,
+					enum syndef_counter class);
 enum syndef_outcome syndef_decide_segment(struct syndef_facts *f, struct syndef_verdict *v,
 					  bool exempt);
 

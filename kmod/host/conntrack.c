@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/module.h>
 #if IS_ENABLED(CONFIG_IP_VS)
 #include <net/ip_vs.h>
 #endif
@@ -10,23 +9,8 @@
 #include "compat/netfilter.h"
 
 #include "conntrack.h"
+#include "conntrack_calls.h"
 #include "rules.h"
-
-#define CONNTRACK_FUNCTIONS(X)	X(nf_conntrack_alloc) X(nf_conntrack_find_get)
-
-/* Set once its module is loaded, which our references then keep it. */
-static struct conntrack {
-#define DECLARE(name)	typeof(name) *name;
-	CONNTRACK_FUNCTIONS(DECLARE)
-} functions, *conntrack;
-
-static DEFINE_MUTEX(conntrack_lock);
-
-static const struct conntrack *get_conntrack(void)
-{
-	/* Pairs with hold_conntrack(). */
-	return smp_load_acquire(&conntrack);
-}
 
 static void make_tuple(struct nf_conntrack_tuple *tuple, const struct syndef_flow *flow)
 {
@@ -45,39 +29,52 @@ static void make_tuple(struct nf_conntrack_tuple *tuple, const struct syndef_flo
 	tuple->dst.protonum = IPPROTO_TCP;
 }
 
-static enum syndef_tracked entry_progress(const struct nf_conn *ct, enum ip_conntrack_dir dir, u32 ack)
+/* Look in the default zone. Put the result with nf_conntrack_put(). */
+struct nf_conn *syndef_conntrack_get(struct net *net, const struct syndef_flow *flow, bool *reply)
+{
+	const struct syndef_conntrack_calls *call = syndef_conntrack_calls();
+	const struct nf_conntrack_tuple_hash *entry;
+	struct nf_conntrack_tuple tuple;
+
+	make_tuple(&tuple, flow);
+	entry = call ? call->nf_conntrack_find_get(net, &nf_ct_zone_dflt, &tuple) : NULL;
+	if (!entry)
+		return NULL;
+	if (reply)
+		*reply = NF_CT_DIRECTION(entry) == IP_CT_DIR_REPLY;
+	return nf_ct_tuplehash_to_ctrack(entry);
+}
+
+static enum syndef_tracked entry_progress(const struct nf_conn *ct, bool reply,
+					  const struct syndef_packet *pkt)
 {
 	u8 state = READ_ONCE(ct->proto.tcp.state);
 
 	if (!test_bit(IPS_SEEN_REPLY_BIT, &ct->status))
 		return SYNDEF_TRACKED_UNREPLIED;
-	if ((state == TCP_CONNTRACK_SYN_RECV || state == TCP_CONNTRACK_ESTABLISHED) &&
-	    dir == IP_CT_DIR_ORIGINAL &&
-	    READ_ONCE(ct->proto.tcp.seen[IP_CT_DIR_REPLY].td_end) == ack)
+	if (state == TCP_CONNTRACK_TIME_WAIT || state == TCP_CONNTRACK_CLOSE ||
+	    syndef_seq_unrelated(pkt->seq, READ_ONCE(ct->proto.tcp.seen[reply].td_end)))
+		return SYNDEF_TRACKED_INACTIVE;
+	if (test_bit(IPS_SEQ_ADJUST_BIT, &ct->status))
+		return SYNDEF_TRACKED_SPLICED;
+	if ((state == TCP_CONNTRACK_SYN_RECV || state == TCP_CONNTRACK_ESTABLISHED) && !reply &&
+	    READ_ONCE(ct->proto.tcp.seen[IP_CT_DIR_REPLY].td_end) == pkt->ack)
 		return SYNDEF_TRACKED_AWAITED;
-	return SYNDEF_TRACKED_REPLIED;
+	return state == TCP_CONNTRACK_SYN_RECV ? SYNDEF_TRACKED_INACTIVE : SYNDEF_TRACKED_REPLIED;
 }
 
-/* Look in the default zone. */
 noinline enum syndef_tracked syndef_conntrack_find(const struct syndef_rx *rx)
 {
-	const struct conntrack *call = get_conntrack();
-	const struct nf_conntrack_tuple_hash *entry;
-	struct nf_conntrack_tuple tuple;
 	enum syndef_tracked tracked;
 	struct nf_conn *ct;
+	bool reply;
 
-	if (!IS_ENABLED(CONFIG_NF_CONNTRACK) || !rcu_access_pointer(nf_ct_hook) ||
-	    !syndef_rules_at_prerouting(rx->net, rx->pkt->flow.v6))
-		return SYNDEF_TRACKED_NO;
-	if (!call)
+	if (!syndef_conntrack_calls())
 		return SYNDEF_TRACKED_UNSURE;
-	make_tuple(&tuple, &rx->pkt->flow);
-	entry = call->nf_conntrack_find_get(rx->net, &nf_ct_zone_dflt, &tuple);
-	if (!entry)
+	ct = syndef_conntrack_get(rx->net, &rx->pkt->flow, &reply);
+	if (!ct)
 		return SYNDEF_TRACKED_NO;
-	ct = nf_ct_tuplehash_to_ctrack(entry);
-	tracked = entry_progress(ct, NF_CT_DIRECTION(entry), rx->pkt->ack);
+	tracked = entry_progress(ct, reply, rx->pkt);
 	nf_conntrack_put(&ct->ct_general);
 	return tracked;
 }
@@ -89,7 +86,7 @@ noinline enum syndef_tracked syndef_conntrack_find(const struct syndef_rx *rx)
 void syndef_conntrack_pose(struct sk_buff *skb, const struct syndef_rx *rx)
 {
 	const struct syndef_flow back = syndef_flow_reversed(&rx->pkt->flow);
-	const struct conntrack *call = get_conntrack();
+	const struct syndef_conntrack_calls *call = syndef_conntrack_calls();
 	struct nf_conntrack_tuple original, reply;
 	struct nf_conn *ct = NULL;
 
@@ -133,52 +130,4 @@ bool syndef_ipvs_enabled(const struct net *net)
 #else
 	return false;
 #endif
-}
-
-static void put_functions(void)
-{
-#define PUT(name)	if (xchg(&functions.name, NULL)) symbol_put(name);
-	CONNTRACK_FUNCTIONS(PUT)
-}
-
-static void hold_conntrack(void)
-{
-	bool whole = true;
-
-	mutex_lock(&conntrack_lock);
-	if (!conntrack) {
-#define GET(name)	whole &= !!(functions.name = symbol_get(name));
-		CONNTRACK_FUNCTIONS(GET)
-		if (whole)
-			smp_store_release(&conntrack, &functions); /* for get_conntrack() */
-		else
-			put_functions();
-	}
-	mutex_unlock(&conntrack_lock);
-}
-
-static int module_event(struct notifier_block *block, unsigned long state, void *data)
-{
-	const struct module *module = data;
-
-	if (state == MODULE_STATE_LIVE && !strcmp(module->name, "nf_conntrack"))
-		hold_conntrack();
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block module_watcher = { .notifier_call = module_event };
-
-int __init syndef_conntrack_init(void)
-{
-	int err = register_module_notifier(&module_watcher);
-
-	if (!err)
-		hold_conntrack();
-	return err;
-}
-
-void syndef_conntrack_exit(void)
-{
-	unregister_module_notifier(&module_watcher);
-	put_functions();
 }

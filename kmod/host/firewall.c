@@ -10,7 +10,7 @@
 #include "firewall.h"
 #include "inject.h"
 #include "reply.h"
-#include "secrets.h"
+#include "splice.h"
 
 /* A packet under way. Once a hook has kept it, @skb is NULL and @path says why. */
 struct run {
@@ -124,6 +124,9 @@ static enum syndef_path run_inbound(const struct syndef_rx *rx, struct sk_buff *
 		return SYNDEF_PATH_UNKNOWN;
 	if (run_prerouting(&run) && (!(how & ONLY_TRANSLATED) || was_diverted(&run)))
 		run.path = route_in(skb, rx->pkt->flow.v6);
+	/* The entry that this leaves may come to be a proxied connection's. */
+	if (run.skb && (how & CONFIRM || was_diverted(&run)))
+		syndef_splice_prepare(skb, true);
 	if (run.path == SYNDEF_PATH_LOCAL)
 		run_local(&run);
 	else if (run.path == SYNDEF_PATH_FORWARDED)
@@ -168,7 +171,7 @@ static struct sk_buff *rebuild_synack(const struct syndef_rx *rx,
 	if (syndef_route_back(NULL, rx, origin, &route))
 		return NULL;
 	syndef_listener_offer(listener, route.metrics, syn->mss, &offer);
-	syndef_cookie_negotiate(&synack, &offer, &asked, syn->flags & SYNDEF_ECE, 0);
+	syndef_negotiate(&synack, &offer, &asked, syn->flags & SYNDEF_ECE, 0);
 	synack.ttl = origin->ttl ?: route.ttl;
 	synack.tos = origin->tos;
 	skb = syndef_skb_build(&rx->pkt->flow, SYNDEF_TO_CLIENT, &synack, MAX_HEADER);
@@ -202,26 +205,6 @@ static enum syndef_path run_outbound(const struct syndef_rx *rx, struct sk_buff 
 	return run.path;
 }
 
-/* The SYN behind a cookie ACK. A gateway's timestamps have no offset. */
-static struct syndef_segment recall_syn(const struct syndef_rx *rx, u16 mss, bool gateway)
-{
-	const struct syndef_packet *pkt = rx->pkt;
-	struct syndef_segment syn = {
-		.seq	= pkt->seq - 1,
-		.window	= U16_MAX,
-		.mss	= mss,
-		.has	= SYNDEF_OPT_MSS,
-		.flags	= SYNDEF_SYN,
-		.ttl	= pkt->ttl,
-		.tos	= syndef_rx_dsfield(rx) & ~INET_ECN_MASK,
-	};
-	struct syndef_options opt;
-
-	syndef_options_parse(&opt, syndef_rx_tcp(rx), pkt->thlen);
-	syndef_cookie_recall(&syn, &opt, gateway ? 0 : syndef_host_ts_offset(rx));
-	return syn;
-}
-
 /* This CPU's share of what the host has sent. */
 static u64 octets_sent(const struct syndef_rx *rx)
 {
@@ -236,11 +219,11 @@ static u64 octets_sent(const struct syndef_rx *rx)
  * that it decides as ever and conntrack holds a normal entry. A gateway has
  * no SYN-ACK to show, and an entry without one would make the ACK invalid.
  */
-enum syndef_path syndef_firewall_replay_syn(const struct syndef_rx *rx, u16 mss, bool gateway)
+enum syndef_path syndef_firewall_replay_syn(const struct syndef_rx *rx,
+					    const struct syndef_segment *syn)
 {
-	struct syndef_segment syn = recall_syn(rx, mss, gateway);
 	u64 sent = octets_sent(rx);
-	enum syndef_path path = run_inbound(rx, syndef_skb_rebuild(rx, &syn), 0);
+	enum syndef_path path = run_inbound(rx, syndef_skb_rebuild(rx, syn), 0);
 
 	/* A hook reports the same for both, but a reject has sent its answer by now. */
 	return path == SYNDEF_PATH_FIREWALLED && octets_sent(rx) != sent ? SYNDEF_PATH_REJECTED : path;
@@ -269,12 +252,11 @@ static enum syndef_path trace_others(const struct syndef_rx *rx)
 	return run_inbound(&other, syndef_skb_rebuild(&other, &seg), 0);
 }
 
-enum syndef_path syndef_firewall_replay_synack(const struct syndef_rx *rx, u16 mss,
+enum syndef_path syndef_firewall_replay_synack(const struct syndef_rx *rx,
+					       const struct syndef_segment *syn,
 					       const struct syndef_listener_info *listener)
 {
-	struct syndef_segment syn = recall_syn(rx, mss, false);
-
-	return run_outbound(rx, rebuild_synack(rx, listener, &syn));
+	return run_outbound(rx, rebuild_synack(rx, listener, syn));
 }
 
 /* A SYN's copy may use up a conntrack expectation, so its entry must be there for the real one. */

@@ -10,8 +10,10 @@
  * refused, and SYNDEF_PATH_UNKNOWN if memory was short.
  */
 enum syndef_path syndef_firewall_trace(const struct syndef_rx *rx, enum syndef_trace trace);
-enum syndef_path syndef_firewall_replay_syn(const struct syndef_rx *rx, u16 mss, bool gateway);
-enum syndef_path syndef_firewall_replay_synack(const struct syndef_rx *rx, u16 mss,
+enum syndef_path syndef_firewall_replay_syn(const struct syndef_rx *rx,
+					    const struct syndef_segment *syn);
+enum syndef_path syndef_firewall_replay_synack(const struct syndef_rx *rx,
+					       const struct syndef_segment *syn,
 					       const struct syndef_listener_info *listener);
 
 #endif /* _SYNDEF_FIREWALL_H */

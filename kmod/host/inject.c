@@ -62,13 +62,10 @@ void syndef_skb_park(struct sk_buff *skb)
 }
 
 /* Have a parked packet arrive once more. It is only queued here, so locks may be held. */
-void syndef_skb_inject(struct sk_buff *skb, struct net *net, int ifindex)
+void syndef_skb_inject(struct sk_buff *skb, struct net_device *in)
 {
 	if (!skb)
 		return;
-	skb->dev = dev_get_by_index_rcu(net, ifindex);
-	if (skb->dev)
-		netif_rx(skb);
-	else
-		kfree_skb(skb);
+	skb->dev = in;
+	netif_rx(skb);
 }

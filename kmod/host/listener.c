@@ -5,7 +5,9 @@
 #include <net/tcp.h>
 
 #include "compat/kernel.h"
+#include "compat/request.h"
 #include "listener.h"
+#include "rules.h"
 #include "secrets.h"
 
 /* Look afresh this often in each jiffy, so that light traffic meets no stale answer. */
@@ -252,19 +254,32 @@ static bool bridge_filters(const struct syndef_rx *rx)
 #endif
 }
 
+static bool listener_needs_ecn(const struct sock *sk)
+{
+	return READ_ONCE(inet_csk(sk)->icsk_ca_ops)->flags & TCP_CONG_NEEDS_ECN;
+}
+
 static void describe_listener(struct sock *sk, const struct syndef_rx *rx,
 			      struct syndef_listener_info *info)
 {
+	bool v6 = rx->pkt->flow.v6, has_rules = syndef_rules_at_prerouting(rx->net, v6);
+
+	info->needs_ecn = listener_needs_ecn(sk);
 	info->facts = (struct syndef_listener_facts){
 		.no_syncookies = !READ_ONCE(rx->net->ipv4.sysctl_tcp_syncookies),
 		.needs_syn = syndef_listener_filters(sk) || bridge_filters(rx) ||
-			     syndef_secrets[rx->pkt->flow.v6].refused ||
-			     !syndef_kernel_has_ts_offset(rx->net, rx->pkt->flow.v6),
+			     syndef_secrets[v6].refused || !syndef_kernel_has_ts_offset(rx->net, v6),
 		.signs = syndef_listener_signs(sk, &rx->pkt->flow),
 		.accept_queue_full = sk_acceptq_is_full(sk),
 		.syn_queue_full = inet_csk_reqsk_queue_is_full(sk),
 		.crowded = inet_csk_reqsk_queue_len(sk) > syndef_listener_queue_limit(sk),
-		.choosy = listener_min_ttl(sk, rx->pkt->flow.v6) || listener_has_filter(sk),
+		.choosy = listener_min_ttl(sk, v6) || listener_has_filter(sk),
+		.no_timestamps = !READ_ONCE(rx->net->ipv4.sysctl_tcp_timestamps),
+		/* Whatever the listener needs, the ECN of the kernel's cookie goes by that knob. */
+		.wants_own_cookie = (has_rules && syndef_rules_translate(rx->net, v6)) ||
+				    (info->needs_ecn && !READ_ONCE(rx->net->ipv4.sysctl_tcp_ecn)),
+		.takes_request = SYNDEF_KERNEL_TAKES_REQUESTS && !sk_is_mptcp(sk),
+		.tracked = has_rules && syndef_rules_track(rx->net, v6),
 	};
 	info->mss_clamp = tcp_mss_clamp(tcp_sk(sk), U16_MAX);
 	listener_origin(sk, rx, &info->origin);
@@ -361,6 +376,42 @@ const struct syndef_listener *syndef_listener_arm(struct syndef_listener_info *i
 	    !prepare_offer(info, rx, metrics, index))
 		return NULL;
 	return &info->offer[index];
+}
+
+/* The offer for a listener that has been found for this very ACK, or false if there is no route. */
+bool syndef_listener_offer_now(const struct syndef_listener_info *info, const struct syndef_rx *rx,
+			       u16 mss, struct syndef_listener *offer)
+{
+	struct syndef_route route;
+
+	if (syndef_route_back(NULL, rx, &info->origin, &route))
+		return false;
+	syndef_listener_offer(info->sk, route.metrics, mss, offer);
+	syndef_route_put(&route);
+	return true;
+}
+
+/* Have the listener take an ACK at the end of LOCAL_IN as the answer to these two segments. */
+bool syndef_listener_attach(const struct syndef_listener_info *info, const struct syndef_rx *ack,
+			    const struct syndef_segment *syn, const struct syndef_segment *synack)
+{
+	struct request_sock *req;
+	struct inet_request_sock *ireq;
+
+	req = syndef_kernel_attach_request(ack->skb, ack->pkt->flow.v6, info->sk);
+	if (!req)
+		return false;
+	ireq = inet_rsk(req);
+	req->mss = syn->mss;
+	req->ts_recent = syn->tsval;
+	ireq->tstamp_ok = !!(synack->has & SYNDEF_OPT_TIMESTAMP);
+	ireq->sack_ok = !!(synack->has & SYNDEF_OPT_SACK);
+	ireq->wscale_ok = !!(synack->has & SYNDEF_OPT_WSCALE);
+	ireq->ecn_ok = !!(synack->flags & SYNDEF_ECE);
+	ireq->snd_wscale = syn->wscale;
+	ireq->rcv_wscale = synack->wscale;
+	tcp_rsk(req)->ts_off = syndef_host_ts_offset(ack);
+	return true;
 }
 
 /* Visit the namespace's listeners. After a stop, @bucket and @skip say where to resume. */

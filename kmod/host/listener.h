@@ -10,6 +10,7 @@
 /* All that a challenge needs to know of a listener, in a form that can outlive it. */
 struct syndef_listener_info {
 	struct syndef_listener_facts facts;
+	bool needs_ecn;			/* as DCTCP does */
 	u16 mss_clamp;
 	struct syndef_origin origin;
 	struct sock *sk;		/* NULL unless it was found for this very packet */
@@ -40,6 +41,10 @@ const struct syndef_listener *syndef_listener_arm(struct syndef_listener_info *i
 						  const struct syndef_rx *rx,
 						  union syndef_metrics metrics, unsigned int index);
 
+bool syndef_listener_offer_now(const struct syndef_listener_info *info, const struct syndef_rx *rx,
+			       u16 mss, struct syndef_listener *offer);
+bool syndef_listener_attach(const struct syndef_listener_info *info, const struct syndef_rx *ack,
+			    const struct syndef_segment *syn, const struct syndef_segment *synack);
 bool syndef_listener_welcomes(const struct syndef_listener_info *info, const struct syndef_rx *rx);
 
 int syndef_listener_queue_limit(const struct sock *sk);

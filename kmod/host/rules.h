@@ -25,6 +25,7 @@ static inline bool syndef_rules_at_prerouting(const struct net *net, bool v6)
 }
 
 bool syndef_rules_see_replies(const struct net *net, bool v6);
+bool syndef_rules_translate(const struct net *net, bool v6);
 bool syndef_rules_track(const struct net *net, bool v6);
 
 #endif /* _SYNDEF_RULES_H */

@@ -12,6 +12,7 @@
 #define MINUTE_SHIFT	24
 #define HASH_MASK	(BIT(MINUTE_SHIFT) - 1)
 #define MINUTES_VALID	2
+#define GAP_LIFE_MS	4000
 
 static noinline u32 hash6(const siphash_key_t *key, const struct syndef_flow *flow, u32 minute)
 {
@@ -80,16 +81,20 @@ u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_pack
 	return age < MINUTES_VALID ? decode_mss(keys, &ack->flow, word, minute - age) : 0;
 }
 
-/* Give a rebuilt SYN the options that its cookie's ACK remembers. */
-void syndef_cookie_recall(struct syndef_segment *syn, const struct syndef_options *ack,
-			  u32 ts_offset)
+/*
+ * A cookie is good for a segment that starts up to three bytes late, and then
+ * has a smaller @index. The timestamp's @echo, without its offset, gives that away.
+ * Other makers leave chance bits there, so this is believed only for as long as a
+ * client takes to send the missing bytes again.
+ */
+bool syndef_cookie_has_gap(u32 echo, unsigned int index, u32 now_ms)
 {
-	u32 bits = ack->tsecr - ts_offset;
+	return (u8)echo >> SYNDEF_TS_INDEX_AT > index && now_ms - echo < GAP_LIFE_MS;
+}
 
-	if (!(ack->has & SYNDEF_OPT_TIMESTAMP))
-		return;
-	syn->has |= SYNDEF_OPT_TIMESTAMP;
-	syn->tsval = ack->tsval;
+/* Give a rebuilt SYN the options that syndef_negotiate() put in these @bits. */
+void syndef_cookie_recall(struct syndef_segment *syn, u8 bits)
+{
 	if (bits & SYNDEF_TS_SACK)
 		syn->has |= SYNDEF_OPT_SACK;
 	if (bits & SYNDEF_TS_ECN)

@@ -11,13 +11,16 @@
 /*
  * Options other than the MSS come back in the echo of our timestamp:
  *
- *	31                6   5     4    3           0
- *	|      clock       | ECN | SACK | window scale |   (15: none)
+ *	31      8 7         6   5     4    3           0
+ *	| clock  | MSS index | ECN | SACK | window scale |   (15: none)
+ *
+ * The kernel reads the low six bits. The index is there for our own use.
  */
 #define SYNDEF_TS_WSCALE	0x0f
 #define SYNDEF_TS_SACK		0x10
 #define SYNDEF_TS_ECN		0x20
-#define SYNDEF_TS_STEP		0x40
+#define SYNDEF_TS_INDEX_AT	6
+#define SYNDEF_TS_STEP		0x100
 
 struct syndef_keys {
 	siphash_key_t key[2];
@@ -44,22 +47,22 @@ static inline unsigned int syndef_cookie_index(bool v6, u16 mss)
 }
 
 /*
- * Fill in the options of a cookie SYN-ACK from what both ends offer. The
- * caller adds the listener's secret offset to the timestamp.
+ * Fill in a SYN-ACK with what both ends offer, but for its own timestamp. Return the
+ * byte that is needed to remember the client's side of that.
  */
-static inline void syndef_cookie_negotiate(struct syndef_segment *synack,
-					   const struct syndef_listener *offer,
-					   const struct syndef_options *opt, bool ecn, u32 now_ms)
+static inline u8 syndef_negotiate(struct syndef_segment *synack, const struct syndef_listener *offer,
+				  const struct syndef_options *opt, bool ecn, unsigned int index)
 {
-	u32 bits = SYNDEF_TS_WSCALE;
+	u8 bits = SYNDEF_TS_WSCALE;
 
 	synack->flags = SYNDEF_SYN | SYNDEF_ACK;
 	synack->window = offer->window;
 	synack->mss = offer->mss;
 	synack->has = SYNDEF_OPT_MSS;
-	if (!(opt->has & SYNDEF_OPT_TIMESTAMP) || !(offer->flags & SYNDEF_LISTENER_TIMESTAMPS))
-		return;
-
+	if (opt->has & SYNDEF_OPT_TIMESTAMP && offer->flags & SYNDEF_LISTENER_TIMESTAMPS) {
+		synack->tsecr = opt->tsval;
+		synack->has |= SYNDEF_OPT_TIMESTAMP;
+	}
 	if (opt->has & SYNDEF_OPT_WSCALE && offer->flags & SYNDEF_LISTENER_WSCALE) {
 		bits = opt->wscale;
 		synack->wscale = offer->wscale;
@@ -73,10 +76,24 @@ static inline void syndef_cookie_negotiate(struct syndef_segment *synack,
 		bits |= SYNDEF_TS_ECN;
 		synack->flags |= SYNDEF_ECE;
 	}
-	/* The latest time that ends in these bits: a later one would trip the client's PAWS. */
-	synack->tsval = now_ms - (now_ms - bits) % SYNDEF_TS_STEP;
-	synack->tsecr = opt->tsval;
-	synack->has |= SYNDEF_OPT_TIMESTAMP;
+	return bits | index << SYNDEF_TS_INDEX_AT;
+}
+
+/* The same for the kernel's cookie. The caller adds the listener's offset to the timestamp. */
+static inline void syndef_cookie_negotiate(struct syndef_segment *synack,
+					   const struct syndef_listener *offer,
+					   const struct syndef_options *opt, bool ecn,
+					   unsigned int index, u32 now_ms)
+{
+	u8 bits = syndef_negotiate(synack, offer, opt, ecn, index);
+
+	if (synack->has & SYNDEF_OPT_TIMESTAMP) {
+		/* The latest time that ends in these bits: a later one would trip PAWS. */
+		synack->tsval = now_ms - (now_ms - bits) % SYNDEF_TS_STEP;
+	} else {
+		synack->flags = SYNDEF_SYN | SYNDEF_ACK;
+		synack->has = SYNDEF_OPT_MSS;
+	}
 }
 
 /* RFC 9768: any use of a SYN's three ECN flags but none and RFC 3168's asks for AccECN. */
@@ -102,8 +119,8 @@ u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow 
 		       u32 isn, unsigned int index, u32 minute);
 u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_packet *ack,
 			u32 minute);
-void syndef_cookie_recall(struct syndef_segment *syn, const struct syndef_options *ack,
-			  u32 ts_offset);
+void syndef_cookie_recall(struct syndef_segment *syn, u8 bits);
+bool syndef_cookie_has_gap(u32 echo, unsigned int index, u32 now_ms);
 u8 syndef_cookie_wscale(u32 space, u32 clamp, u32 buffer_max, u16 mss);
 
 #endif /* _SYNDEF_COOKIE_H */

@@ -6,7 +6,7 @@
 #ifndef _SYNDEF_HASH_H
 #define _SYNDEF_HASH_H
 
-#include "compat/plain.h"
+#include "lib/packet.h"
 
 struct syndef_hash {
 	u64 v0, v1, v2, v3;
@@ -33,6 +33,19 @@ static __always_inline void syndef_hash_add(struct syndef_hash *h, u64 word, boo
 	if (full)
 		syndef_hash_round(h);
 	h->v0 ^= word;
+}
+
+static __always_inline void syndef_hash_add_addresses(struct syndef_hash *h,
+						      const struct syndef_flow *flow)
+{
+	if (flow->v6) {
+		syndef_hash_add(h, flow->saddr.half[0], false);
+		syndef_hash_add(h, flow->saddr.half[1], false);
+		syndef_hash_add(h, flow->daddr.half[0], false);
+		syndef_hash_add(h, flow->daddr.half[1], false);
+	} else {
+		syndef_hash_add(h, syndef_flow_addresses4(flow), false);
+	}
 }
 
 /* @tail is what is left of the message's @len bytes after its whole words. */

@@ -18,6 +18,10 @@ enum {
 	OPT_MPTCP = 30,
 };
 
+#define ICMP4_UNREACHABLE	3
+#define ICMP4_TIME_EXCEEDED	11
+#define ICMP6_FIRST_QUERY	128
+
 #define MPTCP_SUBTYPE_JOIN	1
 #define USUAL_LEN		20
 #define USUAL_LAYOUT		0x35924
@@ -121,18 +125,30 @@ enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u
 	return SYNDEF_KIND_OTHER;
 }
 
+/*
+ * If these @len bytes are an ICMP error about a plain TCP segment, fill in that segment's
+ * flow and sequence number, and return where that number lies. Otherwise return 0.
+ */
+u32 syndef_packet_parse_quote(struct syndef_packet *quoted, bool v6, const u8 *icmp, u32 len)
+{
+	const u8 *ip = icmp + SYNDEF_ICMP_LEN, *tcp = ip + syndef_ip_len(v6);
+
+	if (len < SYNDEF_ICMP_LEN + syndef_ip_len(v6) + SYNDEF_QUOTED_TCP_LEN ||
+	    !(v6 ? icmp[0] < ICMP6_FIRST_QUERY && ip[6] == IPPROTO_TCP :
+		   (icmp[0] == ICMP4_UNREACHABLE || icmp[0] == ICMP4_TIME_EXCEEDED) &&
+		   ip[0] == 0x45 && ip[9] == IPPROTO_TCP))
+		return 0;
+	*quoted = (struct syndef_packet){ .seq = get_unaligned_be32(tcp + 4) };
+	syndef_packet_take_ip(quoted, v6, ip);
+	syndef_packet_take_ports(quoted, tcp);
+	return tcp + 4 - icmp;
+}
+
 u64 syndef_flow_hash(const struct syndef_flow *flow, const siphash_key_t *key)
 {
 	struct syndef_hash h = syndef_hash_begin(key);
 
-	if (flow->v6) {
-		syndef_hash_add(&h, flow->saddr.half[0], false);
-		syndef_hash_add(&h, flow->saddr.half[1], false);
-		syndef_hash_add(&h, flow->daddr.half[0], false);
-		syndef_hash_add(&h, flow->daddr.half[1], false);
-	} else {
-		syndef_hash_add(&h, syndef_flow_addresses4(flow), false);
-	}
+	syndef_hash_add_addresses(&h, flow);
 	return syndef_hash_end(&h, flow->ports, flow->v6 ? 36 : 12, false);
 }
 

@@ -8,6 +8,8 @@
 #define SYNDEF_IP4_LEN		20
 #define SYNDEF_IP6_LEN		40
 #define SYNDEF_TCP_LEN		20
+#define SYNDEF_ICMP_LEN		8
+#define SYNDEF_QUOTED_TCP_LEN	8
 #define SYNDEF_WSCALE_MAX	14
 
 #define SYNDEF_IP4_MORE		0x2000
@@ -73,6 +75,7 @@ enum syndef_kind {
 #define SYNDEF_OPT_WSCALE	BIT(1)
 #define SYNDEF_OPT_SACK		BIT(2)
 #define SYNDEF_OPT_TIMESTAMP	BIT(3)
+#define SYNDEF_OPT_PLAIN	(BIT(4) - 1)	/* all of the above */
 #define SYNDEF_OPT_SIGNED	BIT(4)	/* TCP-MD5 or TCP-AO */
 #define SYNDEF_OPT_JOIN		BIT(5)	/* MPTCP's MP_JOIN */
 #define SYNDEF_OPT_BROKEN	BIT(6)
@@ -130,6 +133,12 @@ static inline u32 syndef_ip_len(bool v6)
 static inline u32 syndef_packet_payload(const struct syndef_packet *pkt)
 {
 	return pkt->len - pkt->thoff - pkt->thlen;
+}
+
+/* Whether two sequence numbers are too far apart to be of one connection at one time. */
+static inline bool syndef_seq_unrelated(u32 a, u32 b)
+{
+	return (u32)(a - b + BIT(24)) > BIT(25);
 }
 
 static inline bool syndef_packet_is_syn(const struct syndef_packet *pkt)
@@ -240,6 +249,7 @@ static __always_inline bool syndef_packet_parse_plain(struct syndef_packet *pkt,
 
 enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u8 *ip,
 				     u32 at_hand, u32 len);
+u32 syndef_packet_parse_quote(struct syndef_packet *quoted, bool v6, const u8 *icmp, u32 len);
 u64 syndef_flow_hash(const struct syndef_flow *flow, const siphash_key_t *key);
 void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen);
 bool syndef_layout_is_common(u64 layout);

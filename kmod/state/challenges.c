@@ -4,6 +4,7 @@
 void syndef_challenges_init(struct syndef_challenges *challenges, unsigned long now)
 {
 	get_random_bytes(challenges->key, sizeof(challenges->key));
+	get_random_bytes(&challenges->cookie_key, sizeof(challenges->cookie_key));
 	syndef_random_odd(challenges->mix, ARRAY_SIZE(challenges->mix));
 	challenges->turned_at = now;
 }

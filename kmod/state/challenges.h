@@ -13,10 +13,13 @@
 struct syndef_challenges {
 	/* The LOCAL_IN hook is in place, so cookies may be sent. */
 	bool cookies_checked;
+	/* Conntrack's module is there, so handshakes may be proxied. */
+	bool can_splice;
 	u32 turn;
 	unsigned long turned_at;
 	u64 key[2];		/* the current one and the one before */
 	u64 mix[2];
+	siphash_key_t cookie_key;	/* for cookies of our own */
 	/* Each deadline moves at most once a second. */
 	unsigned long until[__SYNDEF_ACTION_MAX];
 	unsigned long proven_until;	/* for the SYN that follows a probe's answer */
@@ -42,7 +45,8 @@ static inline bool syndef_challenge_is_out(const struct syndef_challenges *chall
 static inline void syndef_challenge_sent(struct syndef_challenges *challenges,
 					 enum syndef_action challenge, unsigned long now)
 {
-	now += challenge == SYNDEF_ACTION_COOKIE ? SYNDEF_COOKIE_LIFE : SYNDEF_KEY_PERIOD;
+	now += challenge == SYNDEF_ACTION_COOKIE || challenge == SYNDEF_ACTION_PROXY ?
+	       SYNDEF_COOKIE_LIFE : SYNDEF_KEY_PERIOD;
 	syndef_deadline_extend(&challenges->until[challenge], now);
 }
 

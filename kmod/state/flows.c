@@ -85,10 +85,13 @@ int syndef_flows_alloc(struct syndef_flows *flows, u32 count)
 	flows->segments_each = max(SEGMENTS_TOTAL / nr_cpu_ids, SEGMENTS_FLOOR);
 	flows->segments = syndef_alloc(segment_bytes(flows));
 	flows->table = syndef_alloc(table_bytes(flows));
-	if (flows->segments && flows->table)
-		return 0;
-	syndef_flows_free(flows);
-	return -ENOMEM;
+	if (!flows->segments || !flows->table) {
+		syndef_flows_free(flows);
+		return -ENOMEM;
+	}
+	/* Pairs with syndef_flows_ready(). */
+	smp_store_release(&flows->ready, true);
+	return 0;
 }
 
 void syndef_flows_free(struct syndef_flows *flows)

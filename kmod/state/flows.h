@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A gateway's record of which flows are real, on a path that shows one direction.
+ * A gateway's or a router's record of which flows are real, for want of conntrack.
  *
  * An admitted flow is one word in a shared table: 20 bits of its hash, and
  * 12 of the time it was last seen, in steps of four seconds.
@@ -24,6 +24,7 @@ struct syndef_flows {
 	u64 key;
 	u32 sets;
 	u32 segments_each;
+	bool ready;
 };
 
 enum syndef_flow_status {
@@ -31,6 +32,12 @@ enum syndef_flow_status {
 	SYNDEF_FLOW_ADMITTED,
 	SYNDEF_FLOW_NO_ROOM,	/* its set is full of live flows */
 };
+
+static inline bool syndef_flows_ready(const struct syndef_flows *flows)
+{
+	/* Pairs with syndef_flows_alloc(). */
+	return smp_load_acquire(&flows->ready);
+}
 
 /* A cookie that the firewall has accepted gets a word of its own, beside its flow's. */
 static inline u64 syndef_flows_cookie_hash(const struct syndef_flows *flows, u64 hash, u32 cookie)

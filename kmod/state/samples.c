@@ -32,7 +32,8 @@ bool syndef_sample_read(const struct syndef_sample_ring *ring, u32 n, struct syn
 static bool may_be_flood(enum syndef_counter reason)
 {
 	return reason != SYNDEF_C_pass_known && reason != SYNDEF_C_pass_proven &&
-	       reason != SYNDEF_C_pass_unprotected && reason != SYNDEF_C_pass_closed;
+	       reason != SYNDEF_C_pass_unprotected && reason != SYNDEF_C_pass_closed &&
+	       reason != SYNDEF_C_pass_unprobed;
 }
 
 static void learn_from_ring(struct syndef_sample_ring *ring, u32 period,

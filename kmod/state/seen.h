@@ -6,7 +6,7 @@
 #include "compat/runtime.h"
 #include "lib/stamps.h"
 
-#define SYNDEF_SERVED_S		300
+#define SYNDEF_SEEN_S		300
 
 /* A prefix may draw this many repeated SYN-ACKs, until it completes a handshake. */
 #define SYNDEF_REPEATS		8
@@ -15,6 +15,9 @@
 
 struct syndef_seen {
 	struct syndef_stamps served;		/* services that completed a handshake */
+	struct syndef_stamps two_way;		/* addresses whose replies we forwarded */
+	struct syndef_stamps one_way;		/* those that also replied some other way */
+	struct syndef_stamps deaf;		/* clients that repeated a SYN after a probe */
 	u64 repeats[BIT(SYNDEF_REPEAT_BITS)];	/* a tag, a time, and a count */
 };
 

@@ -11,9 +11,11 @@
 #include "lib/meter.h"
 #include "lib/signature.h"
 
+#include "offers.h"
+
 #define SYNDEF_SERVICES		512
 #define SYNDEF_SERVICE_BITS	10
-#define SYNDEF_FEW_STRAYS	100	/* a second */
+#define SYNDEF_FEW_STRAYS	20	/* a second */
 
 enum syndef_scope {
 	SYNDEF_SCOPE_SERVICE,
@@ -65,6 +67,7 @@ struct syndef_service {
 	unsigned long trace_at;
 	unsigned long accepted_at;
 	unsigned long diverted_at;
+	struct syndef_offers offers;
 	struct syndef_signatures signatures;
 
 	/* For SYNs, strays, segments of unknown flows, and SYN-ACKs of unknown flows */

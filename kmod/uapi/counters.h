@@ -23,6 +23,8 @@
 	X(pass_existing, "SYNs passed, within unproven_limit, to a socket that already existed") \
 	X(pass_fragment, "Fragmented SYNs passed within unproven_limit")	\
 	X(pass_signed, "TCP-MD5 and TCP-AO SYNs passed within unproven_limit")	\
+	X(pass_learning, "SYNs passed, within unproven_limit, while their server's options were being learned") \
+	X(pass_unprobed, "SYNs passed, within unproven_limit, because their source had failed to answer a probe") \
 	X(pass_closed, "SYNs passed, to be refused, because their service had just stopped listening") \
 	X(pass_unprotected, "SYNs passed because challenge=cookie covers local listeners only") \
 	X(would_challenge, "SYNs passed in observe mode that auto would have challenged") \
@@ -30,6 +32,7 @@
 
 #define SYNDEF_SYN_CHALLENGED(X)						\
 	X(challenge_cookie, "SYNs answered with a cookie")			\
+	X(challenge_proxy, "SYNs answered on their server's behalf")		\
 	X(challenge_probe, "SYNs answered with a probe")			\
 	X(challenge_reset, "SYNs answered with a handshake that ends in a reset") \
 	X(challenge_retransmit, "SYNs left unanswered to see whether they are retransmitted")
@@ -54,6 +57,10 @@
 	X(cookie_refused, "Cookie ACKs whose handshake the firewall refused")	\
 	X(cookie_diverted, "Cookie ACKs reset because their SYN would have been translated or queued") \
 	X(cookie_dropped, "Cookie ACKs dropped because they could not be put to the firewall") \
+	X(proxy_started, "ACKs that answered a proxy challenge, for which a SYN went to the server") \
+	X(proxy_connected, "Servers' SYN-ACKs that completed a proxied handshake") \
+	X(proxy_refused, "Proxied handshakes that the server or a rule refused")	\
+	X(proxy_failed, "Proxied handshakes reset because the server's reply was not as promised") \
 	X(segment_held, "Segments kept back because their handshake had yet to be accepted") \
 	X(probe_answered, "RSTs that answered a probe")				\
 	X(reset_answered, "ACKs that answered a reset challenge")		\
@@ -61,7 +68,7 @@
 	X(stray_passed, "Strays passed so that a client learns that its connection is gone") \
 	X(stray_unsure, "Segments passed in a flood because their connection could not be looked up") \
 	X(synack_dropped, "Repeated SYN-ACKs dropped because their prefix never answered") \
-	X(flow_admitted, "Unknown flows that a gateway admitted within unproven_limit") \
+	X(flow_admitted, "Unknown flows that a gateway or router admitted within unproven_limit") \
 	X(fragment_dropped, "Fragments dropped because they hid a TCP header or followed a dropped SYN") \
 	X(policy_dropped, "Packets other than SYNs dropped by a policy rule")	\
 	X(would_drop_other, "Packets other than SYNs passed in observe mode that auto would have dropped") \

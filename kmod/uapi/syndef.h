@@ -117,7 +117,8 @@ struct syndef_listener {
 	X(COOKIE, cookie)		\
 	X(PROBE, probe)			\
 	X(RESET, reset)			\
-	X(RETRANSMIT, retransmit)
+	X(RETRANSMIT, retransmit)	\
+	X(PROXY, proxy)
 
 #define SYNDEF_ACTION_ID(id, name)	SYNDEF_ACTION_##id,
 

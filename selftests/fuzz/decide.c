@@ -19,10 +19,11 @@ static struct host host_of(const u8 *b)
 	struct host host = {
 		.policy = b[0] % 32 < __SYNDEF_ACTION_MAX ? b[0] % 32 : 0,
 		.bridging = b[0] / 32 % 3,
-		.socket = b[1] % 4, .way_back = b[1] / 4 % 4, .tracked = b[1] / 16 % 5,
+		.socket = b[1] % 4, .way_back = b[1] / 4 % 4, .tracked = b[1] / 16 % 8,
 		.listener = { b[2] & 1, b[2] & 2, b[2] & 4, b[2] & 8, b[2] & 16, b[2] & 32,
-			      b[4] & 1 },
-		.unwelcome = b[4] & 2, .held = b[4] & 4,
+			      b[4] & 1, b[5] & 64, b[5] & 64, b[5] & 128, b[4] & 128 },
+		.unwelcome = b[4] & 2, .held = { b[4] / 4 % 4, b[3] & 128, .nudged = b[3] & 128 },
+		.gap = b[3] & 128, .untracked = b[5] & 64,
 		.closed = b[2] & 64, .forwarded = b[2] & 128,
 		.cookie = b[3] & 1, .bad_checksum = b[3] & 2, .rules = b[3] & 4, .ipvs = b[3] & 8,
 		.sampled = b[3] & 16, .unsent = b[3] & 32, .short_of_memory = b[3] & 64,
@@ -37,7 +38,7 @@ static struct host host_of(const u8 *b)
 static void change_settings(const u8 *b)
 {
 	sim.settings.mode = b[0] % 4;
-	sim.settings.challenge = b[1] % 2 ? 0 : SYNDEF_ACTION_COOKIE + b[1] / 2 % 4;
+	sim.settings.challenge = b[1] % 2 ? 0 : SYNDEF_ACTION_COOKIE + b[1] / 2 % 5;
 	sim.settings.imbalance_threshold = b[2] % 8;
 	sim.settings.unproven_limit = b[3] % 4;
 	sim.settings.reply_limit = b[4] % 4;
@@ -59,6 +60,9 @@ static void check_syn(const struct syndef_verdict *v)
 		      v->outcome == SYNDEF_CHALLENGE ? 0 SYNDEF_SYN_CHALLENGED(ID_BIT) :
 		      v->outcome == SYNDEF_DROP ? 0 SYNDEF_SYN_DROPPED(ID_BIT) : 0;
 
+	/* A SYN of our own is no client's, and may end a proxied handshake. */
+	if (v->reason == SYNDEF_C_proxy_failed)
+		return;
 	assert(reasons & BIT_ULL(v->reason));
 	assert(sim.settings.mode >= SYNDEF_MODE_AUTO || v->outcome == SYNDEF_PASS);
 }
@@ -71,10 +75,13 @@ static void send_packet(const struct event *event, const struct syndef_server *s
 	struct syndef_verdict v;
 
 	pkt.fragment = event->who & 8;
+	pkt.ack = 1;
 	if (event->what % 8 == 1 || event->what % 8 == 2) {
 		sim_answer(&pkt, event->what % 2 ? SYNDEF_ACTION_PROBE : SYNDEF_ACTION_RESET);
 	} else if (event->what % 8 == 3 && server) {
 		sim_answer_remote(&pkt, server);
+	} else if (event->what % 8 == 5) {
+		sim_answer_own(&pkt, event->what & 8 ? 0x1000 : 0);
 	} else if (event->what % 8 == 4) {
 		host.kind = event->host[4] % (SYNDEF_KIND_SHORT + 1);
 		pkt.flags = event->host[5] & ~SYNDEF_FIN & ~SYNDEF_RST;
@@ -95,6 +102,7 @@ static void send_packet(const struct event *event, const struct syndef_server *s
 
 	/* No cookie is delivered for a flow whose SYN the firewall has never accepted. */
 	v = sim_run(syndef_decide_local_in, &pkt, &host);
+	assert(v.outcome != SYNDEF_ATTACH || *consent);
 	*consent |= syndef_packet_is_syn(&pkt);
 	if (syndef_packet_is_ack(&pkt) && host.cookie && host.socket < SYNDEF_SOCKET_AWAITED &&
 	    syndef_challenge_is_out(&sim.state->challenges, SYNDEF_ACTION_COOKIE, sim.now))

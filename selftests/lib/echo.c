@@ -146,6 +146,10 @@ static int visit_all(char **arg)
 			printf("%d %lld %d\n", result,
 			       visits[i].connected ? visits[i].connected - visits[i].started : 0,
 			       visits[i].options);
+			/* Whatever it has yet to send must not arrive in a later part of the test. */
+			if (result == ETIMEDOUT)
+				setsockopt(polls[i].fd, SOL_SOCKET, SO_LINGER, &(struct linger){ true },
+					   sizeof(struct linger));
 			close(polls[i].fd);
 			polls[i] = polls[--busy];
 			visits[i] = visits[busy];

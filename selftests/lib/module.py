@@ -6,7 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from .harness import HAS_IPV6
+from .harness import HAS_IPV6, wait_for
 
 TOP = Path(__file__).resolve().parents[2]
 CTL = str(TOP / "tools/syndefctl/syndefctl")
@@ -40,8 +40,14 @@ def unload():
     checked(_libc.syscall(_DELETE_MODULE, b"syndef", 0))
 
 
+def unused():
+    """Proxied connections hold the module until they end, or their namespace does."""
+    return Path("/sys/module/syndef/refcnt").read_text() == "0\n"
+
+
 def ensure(wanted, parameters=""):
     if loaded() and (not wanted or parameters != _loaded_with):
+        wait_for(unused, "the module's last user", 30)
         unload()
     if wanted and not loaded():
         load(parameters)

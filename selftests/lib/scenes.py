@@ -1,6 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """Larger scenes, built on a World."""
 
+import ipaddress
+import socket
+from dataclasses import dataclass
+
+from .harness import wait_for
 from .netns import Netns
 from .world import NOBODY_MAC, for_both, forward
 
@@ -22,6 +27,75 @@ def one_way(w):
     backend = w.backend()
     add_way_back(w, backend)
     return backend
+
+
+@dataclass
+class Place:
+    """Where a service really listens, and the address at whose port 80 clients reach it."""
+
+    ns: Netns
+    address: str
+    port: int = 80
+    options: tuple = ()
+
+
+def routed(w):
+    return Place(w.backend(), w.f.backend)
+
+
+def routed_and_tracked(w):
+    place = routed(w)
+    w.server.nft("""table inet strict { chain on { type filter hook forward priority 0; policy drop
+        ct state established,related accept
+        tcp dport 80 tcp flags & (syn | ack) == syn ct state new accept; }; }""")
+    w.server.sysctl("netfilter/nf_conntrack_tcp_loose", 0)
+    return place
+
+
+def container(w):
+    place = Place(w.backend(), w.f.server)
+    w.dnat()
+    return place
+
+
+def redirected(w):
+    w.server.nft("""table inet nat { chain pre { type nat hook prerouting priority dstnat
+        tcp dport 80 redirect to 8080; }; }""")
+    return Place(w.server, w.f.server, 8080)
+
+
+def transparent(w):
+    w.server.nft("""table inet divert { chain pre { type filter hook prerouting priority mangle
+        tcp dport 80 tproxy to :8080 meta mark set 1 accept; }; }""")
+    w.server.run("ip", "-" + w.f.name[-1], "rule", "add", "fwmark", 1, "lookup", 1)
+    w.server.ip(for_both("route add local {any} dev lo table 1"))
+    return Place(w.server, w.f.backend, 8080, ((socket.SOL_IP, socket.IP_TRANSPARENT, 1),))
+
+
+def balanced(w):
+    """As kube-proxy does it: a random choice between ports 80 and 81 of two addresses."""
+    ns, second = w.backend(), str(ipaddress.ip_address(w.f.backend) + 1)
+    ns.ip(f"addr add {second}/{w.f.length} dev lan0")
+    w.settle(w.outside, second)
+    w.server.nft(f"""table {w.f.nft} kube {{
+        chain pre {{ type nat hook prerouting priority dstnat
+            {w.f.nft} daddr {w.f.server} tcp dport 80 meta mark set 0x4000 jump service; }}
+        chain service {{
+            numgen random mod 2 0 meta l4proto tcp dnat to {w.f.endpoint(w.f.backend, 80)}
+            meta l4proto tcp dnat to {w.f.endpoint(second, 81)}; }}
+        chain post {{ type nat hook postrouting priority srcnat
+            meta mark 0x4000 masquerade fully-random; }}
+        chain on {{ type filter hook forward priority 0; ct state invalid drop; }}
+    }}""")
+    return Place(ns, w.f.server)
+
+
+def attack_until(w, place, challenge="proxy", **options):
+    """Flood a place, and wait until it has this challenge."""
+    flood = w.attack(w.syn(dst=place.address), **{"rate": 2500, **options})
+    if w.on:
+        wait_for(lambda: w.service()["challenge"] == challenge, challenge)
+    return flood
 
 
 class Fleet:

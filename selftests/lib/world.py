@@ -6,6 +6,7 @@
 Replies to the flood's sources go to a MAC address that nobody owns.
 """
 
+import ctypes
 import ipaddress
 import itertools
 import os
@@ -17,7 +18,7 @@ import tempfile
 from collections import namedtuple
 from dataclasses import dataclass
 
-from . import module, packets
+from . import harness, module, packets
 from .harness import HAS_IPV6, SLOW, defer, wait_for
 from .netns import Netns
 from .packets import LINUX_OPTIONS, Packet
@@ -25,6 +26,8 @@ from .packets import LINUX_OPTIONS, Packet
 HELPERS = module.TOP / "build/selftests"
 SERVER_MAC, NOBODY_MAC = "02:00:00:00:00:01", "02:00:00:00:00:fe"
 EVERY_OPTION = 7  # TCP_INFO's bits for timestamps, SACK and window scaling
+ECN = 8
+SO_RCVBUFFORCE = 33
 TcpInfo = namedtuple("TcpInfo", "options snd_wscale rcv_wscale snd_mss")
 Visit = namedtuple("Visit", "errno microseconds options")
 
@@ -120,11 +123,21 @@ class Flood:
 class Wire:
     """Single packets, sent and read on a link."""
 
-    def __init__(self, ns, link="wan0", mac=SERVER_MAC):
+    def __init__(self, ns, link="wan0", mac=SERVER_MAC, only_to=None):
         self.sock = ns.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-        self.sock.setsockopt(socket.SOL_SOCKET, 33, 32 << 20)  # SO_RCVBUFFORCE
+        if only_to:
+            self._ignore_others(ipaddress.ip_address(only_to))
+        self.sock.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 32 << 20)
         self.sock.bind((link, 3))
         self.head = bytes.fromhex((mac + NOBODY_MAC).replace(":", ""))
+
+    def _ignore_others(self, address):
+        """A socket filter on the last four bytes of the destination, for use in a flood."""
+        offset, last = 30 if address.version == 4 else 50, int(address) % 2**32
+        code = (0x20, 0, 0, offset), (0x15, 0, 1, last), (6, 0, 0, 65535), (6, 0, 0, 0)
+        program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *op) for op in code))
+        header = struct.pack("HP", len(code), ctypes.addressof(program))
+        self.sock.setsockopt(socket.SOL_SOCKET, 26, header)  # SO_ATTACH_FILTER
 
     def send(self, *items):
         for ip in map(bytes, items):
@@ -143,9 +156,12 @@ class Wire:
 
     def ask(self, packet, seconds=0.2):
         """Send a packet, and return the reply to it or None."""
+        return next(self.exchange(packet, seconds), None)
+
+    def exchange(self, packet, seconds=0.2):
+        """The same, for all the replies."""
         self.send(packet)
-        ours = packet.src, packet.sport
-        return next((p for p in self.receive(seconds) if (p.dst, p.dport) == ours), None)
+        return (p for p in self.receive(seconds) if (p.dst, p.dport) == (packet.src, packet.sport))
 
 
 class World:
@@ -236,7 +252,9 @@ class World:
 
     def serve(self, port=80, ns=None, **more):
         """A listener with an echo server on it."""
-        sock = self.listen(port, ns, **more)
+        return self.serve_on(self.listen(port, ns, **more), ns)
+
+    def serve_on(self, sock, ns=None):
         fd = sock.fileno()
         (ns or self.server).start(HELPERS / "echo", "serve", fd, pass_fds=[fd])
         return sock
@@ -260,6 +278,15 @@ class World:
         sock = self.client(**more)
         sock.connect((to or self.f.server, port))
         return sock
+
+    def agree(self, listener, **client):
+        """Connect, check that the ends agree, and return the client's view."""
+        sock = self.connect(listener.getsockname()[1], **client)
+        with listener.accept()[0] as peer:
+            ours, theirs = tcp_info(sock), tcp_info(peer)
+        harness.eq((ours.snd_wscale, ours.rcv_wscale), (theirs.rcv_wscale, theirs.snd_wscale))
+        harness.eq(ours.options & 15, theirs.options & 15)
+        return ours
 
     def start_visit(
         self, count=1, port=80, to=None, source=None, at_once=20, seconds=10, ns=None, rate=0
@@ -325,8 +352,8 @@ class World:
         netem = "netem", "delay", f"{milliseconds}ms", "limit", 100000
         self.server.run("tc", "qdisc", "replace", "dev", "wan0", "root", *netem)
 
-    def wire(self):
-        return Wire(self.outside)
+    def wire(self, only_to=None):
+        return Wire(self.outside, only_to=only_to)
 
     def service(self, port=80, ns=None):
         """The row of "services" for a port."""

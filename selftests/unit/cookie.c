@@ -61,17 +61,21 @@ TEST(what_was_agreed_is_recalled)
 		struct syndef_options asked = { .has = random_below(16), .wscale = random_below(15) };
 		struct syndef_listener offer = { .flags = random_below(16) };
 		struct syndef_segment synack = {}, syn = { .has = SYNDEF_OPT_MSS };
-		u32 now = round % 2 ? random_u64() : random_below(64), offset = random_u64();
-		struct syndef_options ack;
+		u32 now = round % 2 ? random_u64() : random_below(64);
+		unsigned int index = random_below(SYNDEF_COOKIE_SIZES);
 
-		syndef_cookie_negotiate(&synack, &offer, &asked, random_below(2), now);
-		ack = (struct syndef_options){ .has = synack.has, .tsecr = synack.tsval + offset };
-		syndef_cookie_recall(&syn, &ack, offset);
+		syndef_cookie_negotiate(&synack, &offer, &asked, random_below(2), index, now);
+		if (synack.has & SYNDEF_OPT_TIMESTAMP) {
+			syn.has |= SYNDEF_OPT_TIMESTAMP;
+			syndef_cookie_recall(&syn, synack.tsval);
+			ASSERT_FALSE(syndef_cookie_has_gap(synack.tsval, index, now));
+			ASSERT_TRUE(!index || syndef_cookie_has_gap(synack.tsval, index - 1, now));
+		}
 		ASSERT_EQ(synack.has, syn.has);
 		ASSERT_EQ(0, synack.has & ~(asked.has | SYNDEF_OPT_MSS));
 		ASSERT_EQ(synack.flags & SYNDEF_ECE, syn.flags & SYNDEF_ECE);
 		ASSERT_EQ(syn.has & SYNDEF_OPT_WSCALE ? asked.wscale : 0, syn.wscale);
-		ASSERT_TRUE(!(syn.has & SYNDEF_OPT_TIMESTAMP) || now - synack.tsval < 64);
+		ASSERT_TRUE(!(syn.has & SYNDEF_OPT_TIMESTAMP) || now - synack.tsval < SYNDEF_TS_STEP);
 	}
 }
 

@@ -4,7 +4,12 @@
 
 #include "front_end.h"
 
-static const struct host plain;
+#define ENDS(kind, path)	.trace[SYNDEF_TRACE_##kind] = SYNDEF_PATH_##path
+#define OWN_COOKIES		.listener.takes_request = true, .options = SYNDEF_OPT_WSCALE
+#define HELD(why)		.held.kind = SYNDEF_HELD_##why, .held.syn.seq = 1000
+
+static const struct host plain, dropping = { .cookie = true, ENDS(REPLAY, FIREWALLED) };
+static const union syndef_offer offer = { .terms = { .mss = 1460 } };
 
 /* A row's history. Each of these gets the packet, at first a SYN, and may change it. */
 typedef void step_fn(struct syndef_packet *pkt);
@@ -42,8 +47,7 @@ STEP(rst, pkt->flags = SYNDEF_RST)
 STEP(synack, pkt->flags = SYNDEF_SYN | SYNDEF_ACK)
 STEP(syn_again, pkt->flags = SYNDEF_SYN, pkt->seq = 1000)
 STEP(cookie, send_with(pkt, &plain), ack(pkt))
-STEP(dropped_cookie, cookie(pkt), send_with(pkt, &(struct host){
-	.cookie = true, .trace[SYNDEF_TRACE_REPLAY] = SYNDEF_PATH_FIREWALLED }))
+STEP(dropped_cookie, cookie(pkt), send_with(pkt, &dropping))
 STEP(probed, sent(pkt), sim_answer(pkt, SYNDEF_ACTION_PROBE))
 STEP(was_reset, sent(pkt), sim_answer(pkt, SYNDEF_ACTION_RESET))
 STEP(remote_cookie, sim_answer_remote(pkt, sim_add_server(&pkt->flow)))
@@ -69,9 +73,18 @@ static void send_many(const struct syndef_packet *pkt, u32 count)
 STEP(flooded, send_many(pkt, 1100))
 STEP(learned, idle(pkt), send_many(pkt, 6000), sim_tick())
 STEP(confirmed, sim.now += HZ / 10, sim_tick(), sim.now += HZ / 2, sim_tick())
-STEP(served, idle(pkt), send_with(pkt, &plain), ack(pkt),
-     send_with(pkt, &(struct host){ .socket = SYNDEF_SOCKET_AWAITED }), syn_again(pkt),
-     syndef_known_flush(&sim.state->known))
+
+static void served(struct syndef_packet *pkt)
+{
+	const struct host awaited = { .socket = SYNDEF_SOCKET_AWAITED };
+
+	idle(pkt);
+	cookie(pkt);
+	send_with(pkt, &awaited);
+	syn_again(pkt);
+	syndef_known_flush(&sim.state->known);
+}
+
 STEP(pressed, *this_cpu_ptr(sim.state->pressure) = (struct syndef_pressure){
 	.until = sim.now + 2 * HZ, .shed = { [SYNDEF_CLASS_ODD] = 255, 255 },
 })
@@ -86,6 +99,34 @@ static void repeated(struct syndef_packet *pkt)
 }
 
 STEP(no_replies, sim.settings.reply_limit = 2, sim_tick(), send_many(pkt, 1))
+
+/* A SYN from another port gets the service an entry, and its server answers these queries. */
+static void ask_server(struct syndef_packet *pkt, int queries)
+{
+	struct syndef_packet syn = *pkt;
+	struct syndef_target target;
+
+	syn.flow.sport++;
+	send_with(&syn, sim.host);
+	syndef_services_lookup(sim.state->services, &pkt->flow, &target);
+	while (queries--) {
+		syndef_offers_queried(&target.service->offers, sim.now);
+		syndef_offers_learn(&target.service->offers, offer, &syn.flow.saddr, true);
+	}
+}
+
+STEP(offered, ask_server(pkt, SYNDEF_FIRST_QUERIES))
+STEP(half_offered, ask_server(pkt, SYNDEF_FIRST_QUERIES / 2))
+STEP(no_splice, sim.state->challenges.can_splice = false)
+STEP(proxied, offered(pkt), sent(pkt), sim_answer_own(pkt, syndef_offer_promise(offer)))
+STEP(own_cookie, sent(pkt), sim_answer_own(pkt, 0))
+STEP(other_promise, offered(pkt), sent(pkt), sim_answer_own(pkt, syndef_offer_promise(offer) + 1))
+STEP(accepted, synack(pkt), pkt->ack = 1001)
+STEP(refused, pkt->flags = SYNDEF_RST | SYNDEF_ACK, pkt->ack = 1001)
+STEP(old_ack, pkt->flags = SYNDEF_ACK, pkt->ack = 1 << 30)
+STEP(new_port, pkt->flow.sport++)
+STEP(replied, sim_run(syndef_decide_reply, pkt, sim.host))
+STEP(router, syndef_flows_alloc(&sim.state->flows, 64))
 
 static void prefix_used_up(struct syndef_packet *pkt)
 {
@@ -104,7 +145,6 @@ static const struct row {
 	void (*decide)(struct syndef_facts *f, struct syndef_verdict *v);
 } rows[] = {
 #define ROW(outcome, reason, ...) { __LINE__, SYNDEF_##outcome, SYNDEF_C_##reason, __VA_ARGS__ }
-#define ENDS(kind, path) .trace[SYNDEF_TRACE_##kind] = SYNDEF_PATH_##path
 	/* SYNs, in mode=always unless a step says otherwise */
 	ROW(PASS, NONE, { off }),
 	ROW(PASS, pass_idle, { idle }),
@@ -124,6 +164,9 @@ static const struct row {
 	ROW(PASS, pass_fragment, { fragment }),
 	ROW(PASS, pass_signed, {}, { .listener.signs = true }),
 	ROW(PASS, pass_signed, {}, { .forwarded = true, .options = SYNDEF_OPT_SIGNED }),
+	ROW(PASS, pass_learning, {}, { ENDS(SYN, TRANSLATED) }),
+	ROW(PASS, pass_unprobed, { sent, a_second, sent, new_port }, { .forwarded = true }),
+	ROW(PASS, NONE, {}, { HELD(PROXIED) }),
 	ROW(PASS, pass_unprotected, { cookies_only }, { .forwarded = true }),
 	ROW(PASS, would_challenge, { observing, flooded }),
 	ROW(PASS, would_drop, { observing }, { .policy = SYNDEF_ACTION_DROP }),
@@ -139,17 +182,23 @@ static const struct row {
 	ROW(CHALLENGE, challenge_cookie, { idle, sent, flooded, confirmed, known, sent, a_second }),
 	ROW(CHALLENGE, challenge_cookie, {}, { .listener.choosy = true }),
 	ROW(CHALLENGE, challenge_probe, { unchecked }),
-	ROW(CHALLENGE, challenge_probe, { sent, a_second, sent }, { .forwarded = true }),
+	ROW(CHALLENGE, challenge_retransmit, { sent, a_second, sent, no_unproven, new_port },
+	    { .forwarded = true }),
 	ROW(CHALLENGE, challenge_probe, { ip_options }),
 	ROW(CHALLENGE, challenge_probe, { gateway, a_minute }),
 	ROW(CHALLENGE, challenge_probe, { resets, known, sent }),
 	ROW(CHALLENGE, challenge_probe, {}, { .forwarded = true }),
 	ROW(CHALLENGE, challenge_probe, {}, { .bridging = SYNDEF_BRIDGE_CROSSING }),
-	ROW(CHALLENGE, challenge_probe, {}, { ENDS(SYN, TRANSLATED) }),
+	ROW(CHALLENGE, challenge_probe, { no_splice }, { ENDS(SYN, TRANSLATED) }),
+	ROW(CHALLENGE, challenge_probe, { half_offered }, { .forwarded = true }),
 	ROW(CHALLENGE, challenge_probe, {}, { .listener.no_syncookies = true }),
 	ROW(CHALLENGE, challenge_probe, {}, { .listener.needs_syn = true }),
 	ROW(CHALLENGE, challenge_probe, {}, { .policy = SYNDEF_ACTION_PROBE }),
 	ROW(CHALLENGE, challenge_probe, { no_unproven }, { .socket = SYNDEF_SOCKET_EXISTS }),
+	ROW(CHALLENGE, challenge_proxy, { offered }, { .forwarded = true }),
+	ROW(CHALLENGE, challenge_proxy, { offered }, { ENDS(SYN, TRANSLATED) }),
+	ROW(CHALLENGE, challenge_proxy, { offered },
+	    { .listener.tracked = true, .options = SYNDEF_OPT_WSCALE }),
 	ROW(CHALLENGE, challenge_reset, { resets }),
 	ROW(CHALLENGE, challenge_retransmit, {}, { .closed = true }),
 	ROW(CHALLENGE, challenge_retransmit, { sent }, { .closed = true }),
@@ -182,14 +231,14 @@ static const struct row {
 	ROW(ADMIT, cookie_accepted, { cookie, off }, { .cookie = true }),
 	ROW(PASS, NONE, { cookie, sent }, { .cookie = true }),
 	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, ENDS(REPLAY, REJECTED) }),
-	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, .held = true, .closed = true }),
+	ROW(RESET, cookie_refused, { cookie }, { .cookie = true, HELD(COOKIE), .closed = true }),
 	ROW(HOLD, cookie_refused, { cookie }, { .cookie = true, ENDS(REPLAY, FIREWALLED) }),
 	ROW(HOLD, cookie_refused, { cookie }, { .cookie = true, ENDS(SYNACK, FIREWALLED) }),
-	ROW(HOLD, cookie_refused, { dropped_cookie }, { .cookie = true, .held = true }),
-	ROW(ADMIT, cookie_accepted, { dropped_cookie, a_second }, { .cookie = true, .held = true }),
+	ROW(HOLD, cookie_refused, { dropped_cookie }, { .cookie = true, HELD(COOKIE) }),
+	ROW(ADMIT, cookie_accepted, { dropped_cookie, a_second }, { .cookie = true, HELD(COOKIE) }),
 	ROW(HOLD, cookie_dropped, { cookie }, { .cookie = true, .listener.accept_queue_full = true }),
-	ROW(HOLD, segment_held, { data }, { .held = true }),
-	ROW(DROP, stray_dropped, { rst }, { .held = true }),
+	ROW(HOLD, segment_held, { data }, { HELD(COOKIE) }),
+	ROW(DROP, stray_dropped, { rst }, { HELD(COOKIE) }),
 	ROW(HOLD, cookie_refused, { cookie, observing },
 	    { .cookie = true, .policy = SYNDEF_ACTION_PASS, ENDS(REPLAY, FIREWALLED) }),
 	ROW(RESET, cookie_diverted, { cookie }, { .cookie = true, ENDS(REPLAY, QUEUED) }),
@@ -200,6 +249,15 @@ static const struct row {
 	ROW(HOLD, cookie_refused, { remote_cookie }, { .forwarded = true, ENDS(FORWARD, FIREWALLED) }),
 	ROW(RESET, cookie_diverted, { remote_cookie },
 	    { .forwarded = true, ENDS(FORWARD, FIREWALLED), ENDS(OTHERS, FIREWALLED) }),
+	ROW(DROP, cookie_dropped, { cookie, syn_again, data }, { .cookie = true, .gap = true }),
+	ROW(ADMIT, cookie_accepted, { own_cookie }, { OWN_COOKIES }),
+	ROW(HOLD, cookie_refused, { own_cookie }, { OWN_COOKIES, ENDS(REPLAY, FIREWALLED) }),
+	ROW(CONNECT, proxy_started, { own_cookie }, { OWN_COOKIES, ENDS(REPLAY, TRANSLATED) }),
+	ROW(CONNECT, proxy_started, { proxied }, { .forwarded = true }),
+	ROW(PASS, NONE, { proxied }, { .forwarded = true, .tracked = SYNDEF_TRACKED_SPLICED }),
+	ROW(PASS, stray_unsure, { other_promise }, { .forwarded = true }),
+	ROW(PASS, stray_unsure, { proxied, a_minute, a_minute, a_minute }, { .forwarded = true }),
+	ROW(HOLD, segment_held, { data }, { HELD(PROXIED) }),
 	ROW(DROP, probe_answered, { probes, probed }),
 	ROW(DROP, stray_dropped, { probes, probed, a_minute }),
 	ROW(RESET, reset_answered, { resets, was_reset }),
@@ -207,16 +265,28 @@ static const struct row {
 	/* The same at the end of LOCAL_IN */
 	ROW(PASS, NONE, { cookie, sent }, { .cookie = true }, syndef_decide_local_in),
 	ROW(DROP, cookie_dropped, { cookie }, { .cookie = true }, syndef_decide_local_in),
+	ROW(ATTACH, NONE, { own_cookie, sent }, { OWN_COOKIES }, syndef_decide_local_in),
+	ROW(PASS, NONE, { own_cookie }, { OWN_COOKIES }, syndef_decide_local_in),
 	ROW(DROP, cookie_dropped, { cookie }, { .kind = SYNDEF_KIND_SHORT }, syndef_decide_local_in),
 
 	/* On the way out */
+	ROW(SPLICE, proxy_connected, { accepted }, { HELD(PROXIED) }, syndef_decide_reply),
+	ROW(DROP, proxy_refused, { refused }, { HELD(PROXIED) }, syndef_decide_reply),
+	ROW(DROP, proxy_failed, { accepted }, { HELD(PROXIED), .untracked = true },
+	    syndef_decide_reply),
+	ROW(DROP, proxy_failed, { accepted }, { HELD(PROXIED), .options = SYNDEF_OPT_SACK },
+	    syndef_decide_reply),
+	ROW(RECONNECT, NONE, { accepted }, { HELD(PROXIED), .held.synack.has = SYNDEF_OPT_SACK },
+	    syndef_decide_reply),
+	ROW(ABORT_OLD, NONE, { old_ack }, { HELD(PROXIED) }, syndef_decide_reply),
+	ROW(DROP, NONE, { accepted }, { HELD(QUERY) }, syndef_decide_reply),
 	ROW(DROP, synack_dropped, { repeated }, {}, syndef_decide_reply),
 	ROW(PASS, NONE, { repeated, known }, {}, syndef_decide_reply),
 	ROW(PASS, NONE, { repeated, syn_again, sent, synack }, {}, syndef_decide_reply),
 	ROW(PASS, would_drop_other, { repeated, observing }, {}, syndef_decide_reply),
 
 	/* Other packets */
-	ROW(PASS, stray_passed, { idle, flooded, ack }),
+	ROW(PASS, stray_passed, { idle, flooded, data }),
 	ROW(PASS, stray_passed, { known, data }),
 	ROW(DROP, stray_dropped, { data }),
 	ROW(DROP, stray_dropped, { ack }),
@@ -228,6 +298,8 @@ static const struct row {
 	ROW(PASS, NONE, { ack }, { .policy = SYNDEF_ACTION_PASS }),
 	ROW(PASS, NONE, { ack }, { .rules = true, .tracked = SYNDEF_TRACKED_REPLIED }),
 	ROW(PASS, stray_unsure, { ack }, { .forwarded = true }),
+	ROW(DROP, stray_dropped, { router, synack, replied, new_port, ack }, { .forwarded = true }),
+	ROW(PASS, NONE, { router, synack, replied, ack }, { .forwarded = true }),
 	ROW(PASS, stray_unsure, { ack }, { .ipvs = true }),
 	ROW(PASS, stray_unsure, { ack }, { .rules = true, ENDS(STRAY, TRANSLATED) }),
 	ROW(PASS, flow_admitted, { gateway, ack, sent }),
@@ -302,9 +374,9 @@ TEST(cheap_verdicts_fetch_no_costly_fact)
 	const struct row idle_syn = { .steps = { idle } }, shed = { .steps = { bare, learned } };
 
 	play_row(&idle_syn, false);
-	EXPECT_EQ(0, sim.fetched);
+	EXPECT_EQ(BIT(SYNDEF_FACT_HELD), sim.fetched);
 	play_row(&shed, false);
-	EXPECT_EQ(BIT(SYNDEF_FACT_OPTIONS), sim.fetched);
+	EXPECT_EQ(BIT(SYNDEF_FACT_HELD) | BIT(SYNDEF_FACT_OPTIONS), sim.fetched);
 }
 
 TEST_HARNESS_MAIN

@@ -23,6 +23,7 @@
 #include "state/detector.c"
 #include "state/flows.c"
 #include "state/handshakes.c"
+#include "state/offers.c"
 #include "state/pressure.c"
 #include "state/replies.c"
 #include "state/samples.c"
@@ -30,11 +31,13 @@
 #include "state/services.c"
 #include "state/settings.c"
 #include "state/state.c"
+#include "decide/choice.c"
 #include "decide/cookie_ack.c"
 #include "decide/decide.c"
 #include "decide/facts.c"
 #include "decide/reply.c"
 #include "decide/segment.c"
+#include "decide/stray.c"
 #include "decide/syn.c"
 #include "datapath/commit.c"
 
@@ -49,7 +52,8 @@ struct host {
 	struct syndef_listener_facts listener;
 	u8 options;
 	bool closed, forwarded, cookie, bad_checksum, rules, ipvs, sampled, unsent;
-	bool unwelcome, held;
+	bool unwelcome, gap, untracked;
+	struct syndef_held held;
 	/* Where traces end, if not where the routes lead */
 	enum syndef_path trace[SYNDEF_TRACES];
 	bool short_of_memory;
@@ -111,9 +115,14 @@ bool syndef_fetch_welcome(struct syndef_facts *f)
 	return !fetch(SYNDEF_FACT_WELCOME)->unwelcome;
 }
 
-bool syndef_fetch_held(struct syndef_facts *f)
+const struct syndef_held *syndef_fetch_held(struct syndef_facts *f)
 {
-	return fetch(SYNDEF_FACT_HELD)->held;
+	return fetch(SYNDEF_FACT_HELD)->held.kind ? &sim.host->held : NULL;
+}
+
+bool syndef_fetch_gap(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_GAP)->gap;
 }
 
 u16 syndef_fetch_cookie(struct syndef_facts *f)
@@ -171,6 +180,7 @@ static void sim_start(enum syndef_mode mode)
 	sim.state = syndef_alloc(sizeof(*sim.state));
 	assert(!syndef_state_alloc(sim.state, &sizes, sim.now));
 	sim.state->challenges.cookies_checked = true;
+	sim.state->challenges.can_splice = true;
 	syndef_settings_init(&sim.settings);
 	sim.settings.mode = mode;
 	sim_tick();
@@ -244,7 +254,8 @@ static struct syndef_verdict sim_run(void (*decide)(struct syndef_facts *, struc
 	f.kind = host->kind;
 	f.bridging = host->bridging;
 	f.sampled = host->sampled && host->kind == SYNDEF_KIND_TCP && !syndef_packet_is_syn(pkt);
-	f.forwarded = host->forwarded;
+	f.routed = host->forwarded;
+	f.adjustable = !host->untracked;
 	f.has_policy = host->policy;
 	f.known = 0;
 	sim.host = host;
@@ -273,6 +284,17 @@ static void sim_answer(struct syndef_packet *pkt, enum syndef_action challenge)
 		pkt->flags = SYNDEF_ACK;
 		pkt->ack = syndef_challenge_mac(&sim.state->challenges, 0, hash, pkt->seq++) + 1;
 	}
+}
+
+/* The ACK that returns a cookie of our own, for a listener or with a server's @promise. */
+static void sim_answer_own(struct syndef_packet *pkt, u16 promise)
+{
+	struct syndef_own_cookie cookie;
+
+	cookie = syndef_own_cookie_begin(&sim.state->challenges.cookie_key, &pkt->flow, 0,
+					 sim.now / (SYNDEF_OWN_EPOCH_S * HZ));
+	pkt->flags = SYNDEF_ACK;
+	pkt->ack = syndef_own_cookie_end(cookie, pkt->seq++, promise) + 1;
 }
 
 /* The ACK that returns a remote server's cookie. */

@@ -61,14 +61,14 @@ def stock_conntrack(w: World) -> None:
     conntrack_rules(w)
 
 
-def synproxy_rules(w: World) -> None:
-    w.server.nft("""table inet front {
-        chain pre { type filter hook prerouting priority raw
-            tcp dport 80 tcp flags == syn notrack; }
-        chain in { type filter hook input priority filter
+def synproxy_rules(w: World, hook: str = "input") -> None:
+    w.server.nft(f"""table inet front {{
+        chain pre {{ type filter hook prerouting priority raw
+            iifname wan0 tcp dport 80 tcp flags == syn notrack; }}
+        chain in {{ type filter hook {hook} priority filter
             tcp dport 80 ct state invalid,untracked synproxy mss 1460 wscale 7 timestamp sack-perm
-            ct state invalid drop; }
-    }""")
+            ct state invalid drop; }}
+    }}""")
     w.server.sysctl("netfilter/nf_conntrack_tcp_loose", 0)
 
 
@@ -102,6 +102,14 @@ def probe(w: World) -> None:
     """For the host behind a router."""
     w.backend()
     answer_all(w)
+    w.server.set(challenge="probe")
+
+
+def start_proxy(w: World, address: str) -> None:
+    """Have the service's options learned, by the first few SYNs."""
+    answer_all(w)
+    w.flood(w.syn(dst=address), count=200, rate=500)
+    assert w.service()["challenge"] == "proxy"
 
 
 def gateway(w: World, addresses: int = 1) -> None:

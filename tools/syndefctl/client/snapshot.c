@@ -14,7 +14,9 @@
 
 const char * const state_names[STATE_OTHER] = { "off", "idle", "mitigating", "degraded" };
 static const char * const mode_names[MODE_OTHER] = { "off", "observe", "auto", "always" };
-static const char * const service_state_names[SERVICE_OTHER] = { "attacked", "covered" };
+static const char * const service_state_names[SERVICE_OTHER] = {
+	"attacked", "suspected", "covered",
+};
 
 static void row_add(struct proc_row *row, const char *name, const char *text)
 {
@@ -140,6 +142,9 @@ static void read_status(FILE *file, struct snapshot *now)
 	TAKE_NUMBER(now, row, memory_bytes);
 	TAKE_NUMBER(now, row, policy_rules);
 	TAKE_NUMBER(now, row, gateways);
+	TAKE_NUMBER(now, row, proxied);
+	TAKE_NUMBER(now, row, proxied_dependent);
+	TAKE_NUMBER(now, row, own_cookies);
 }
 
 static void read_stats(FILE *file, struct snapshot *now)

@@ -32,7 +32,7 @@ struct proc_row {
 /* The last value of each of these enums stands for any that is newer than this tool. */
 enum mode { MODE_OFF, MODE_OBSERVE, MODE_AUTO, MODE_ALWAYS, MODE_OTHER };
 enum state { STATE_OFF, STATE_IDLE, STATE_MITIGATING, STATE_DEGRADED, STATE_OTHER };
-enum service_state { SERVICE_ATTACKED, SERVICE_COVERED, SERVICE_OTHER };
+enum service_state { SERVICE_ATTACKED, SERVICE_SUSPECTED, SERVICE_COVERED, SERVICE_OTHER };
 
 extern const char * const state_names[STATE_OTHER];
 
@@ -96,6 +96,9 @@ struct snapshot {
 	uint64_t memory_bytes;
 	uint64_t policy_rules;
 	uint64_t gateways;
+	uint64_t proxied;
+	uint64_t proxied_dependent;
+	uint64_t own_cookies;
 
 	struct proc_row stats;
 	uint64_t counters[COUNTERS];

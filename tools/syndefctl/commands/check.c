@@ -313,6 +313,8 @@ static void check_cookies(struct exam *exam)
 		find(exam, LEVEL_WARNING, "syncookies",
 		     "net.ipv4.tcp_syncookies is off, so listeners get the slower probe.");
 		advise(exam, "sysctl net.ipv4.tcp_syncookies=1");
+	} else if (exam->now && exam->now->own_cookies) {
+		find(exam, LEVEL_OK, "syncookies", "Listeners accept cookies, with TCP options.");
 	} else if (!sysctl_number("net/ipv4/tcp_timestamps")) {
 		find(exam, LEVEL_WARNING, "syncookies",
 		     "Without timestamps, a cookie carries no window scale or SACK.");
@@ -320,6 +322,9 @@ static void check_cookies(struct exam *exam)
 	} else {
 		find(exam, LEVEL_OK, "syncookies", "Listeners accept cookies, with TCP options.");
 	}
+	if (exam->now && !exam->now->own_cookies)
+		find(exam, LEVEL_NOTE, "options",
+		     "On this kernel a new client without timestamps keeps window scaling and SACK only if the firewall tracks connections.");
 	if (sysctl_number("net/syndef/behind_gateway") == 1 &&
 	    sysctl_number("net/ipv4/tcp_timestamps") != 2) {
 		find(exam, LEVEL_WARNING, "gateway",
@@ -357,7 +362,7 @@ static size_t count_matches(const char *pattern)
 static void check_transit(struct exam *exam)
 {
 	bool probed = !exam->now || strcmp(exam->now->challenge, action_names[SYNDEF_ACTION_COOKIE]);
-	const char *fate = probed ? "are protected too, but not by cookies" : "are not protected";
+	const char *fate = probed ? "are protected too" : "are not protected";
 	enum level level = probed ? LEVEL_OK : LEVEL_WARNING;
 	size_t before = exam->findings.count;
 
@@ -374,6 +379,9 @@ static void check_transit(struct exam *exam)
 		find(exam, LEVEL_OK, "nat", "Nothing is translated or forwarded here.");
 	else if (!probed)
 		advise(exam, "sysctl net.syndef.challenge=auto");
+	if (exam->now && exam->now->proxied_dependent)
+		find(exam, LEVEL_NOTE, "proxy", "The module cannot be unloaded before the end of %s.",
+		     plural_words(exam->now->proxied_dependent, "proxied connection").text);
 }
 
 static void check_link(struct exam *exam, const char *link)

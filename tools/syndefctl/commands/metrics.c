@@ -52,6 +52,7 @@ static void print_gauges(FILE *out, const struct snapshot *now)
 	print_gauge(out, "policy_rules", now->policy_rules, "Policy rules in force");
 	print_gauge(out, "gateway_addresses", now->gateways,
 		    "Addresses that this host is a gateway for");
+	print_gauge(out, "proxied_connections", now->proxied, "Open connections that were proxied");
 	print_gauge(out, "signatures", now->signatures.count, "Flood signatures being shed");
 }
 

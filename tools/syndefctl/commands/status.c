@@ -43,6 +43,8 @@ static void print_service(const struct service *service, bool acting)
 	print_coloured(BOLD, target_words(&service->target).text);
 	if (service->state == SERVICE_ATTACKED)
 		print_attack(service);
+	else if (service->state == SERVICE_SUSPECTED)
+		puts(": defended until its sources show whether they are real");
 	else
 		puts(": covered by a wider mitigation");
 	if (service->target.port != ANY_NUMBER)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <inttypes.h>
+#include <unistd.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -10,7 +11,7 @@
 
 /* The module's defaults. A quiet day is no reason to go below them. */
 #define IMBALANCE_FLOOR		1000
-#define UNPROVEN_FLOOR		500
+#define UNPROVEN_FLOOR		(1000 * sysconf(_SC_NPROCESSORS_CONF))
 
 #define HEADROOM		4
 #define FULL_DAY_S		(24 * 60 * 60)

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <net/tcp.h>
+
+#include "host/reply.h"
+
+#include "act.h"
+
+#define FIRST_CLIENT_PORT	32768
+
+/* Send the SYN's server one of our own that asks for everything, from another port. */
+void syndef_act_query_server(struct syndef_query *q)
+{
+	const struct syndef_held query = {
+		.kind = SYNDEF_HELD_QUERY,
+		.syn = {
+			.seq = get_random_u32(), .tsval = jiffies, .window = U16_MAX,
+			.mss = syndef_cookie_mss(q->facts.pkt.flow.v6, SYNDEF_COOKIE_SIZES - 1),
+			.has = SYNDEF_OPT_PLAIN, .flags = SYNDEF_SYN | SYNDEF_ECE | SYNDEF_CWR,
+			.ttl = max_t(u8, q->facts.pkt.ttl, IPDEFTTL),
+		},
+	};
+	struct syndef_packet pkt = q->facts.pkt;
+	struct syndef_rx rx = q->rx;
+
+	pkt.flow.saddr = syndef_offers_source(&q->facts.target.service->offers, &pkt.flow.saddr);
+	pkt.flow.sport = htons(FIRST_CLIENT_PORT | get_random_u16());
+	pkt.ttl = query.syn.ttl;
+	rx.pkt = &pkt;
+	if (pkt.flow.sport != q->facts.pkt.flow.sport)
+		syndef_hold_start(&q->dp->hold, &rx, &query);
+}
+
+static void hold_segment(struct syndef_query *q, const struct syndef_held *what)
+{
+	const struct syndef_packet *pkt = &q->facts.pkt;
+
+	/* What we make arrive again would skip the bridge, and the rules about its ports. */
+	if (q->facts.bridging)
+		return;
+	if (what)
+		syndef_hold_start(&q->dp->hold, &q->rx, what);
+	if (!what || syndef_packet_payload(pkt) || pkt->flags & SYNDEF_FIN)
+		syndef_hold_keep(&q->dp->hold, &q->rx);
+}
+
+static void connect_server(struct syndef_query *q)
+{
+	struct syndef_held held = { SYNDEF_HELD_PROXIED, .syn = syndef_challenge_recall_syn(q) };
+
+	if (!syndef_challenge_recall_synack(q, &held.syn, &held.synack))
+		return;
+	syndef_splice_clear_way(&q->rx, false);
+	hold_segment(q, &held);
+}
+
+static bool attach_request(struct syndef_query *q)
+{
+	struct syndef_segment syn = syndef_challenge_recall_syn(q), synack;
+
+	return syndef_challenge_recall_synack(q, &syn, &synack) &&
+	       syndef_listener_attach(q->listener, &q->rx, &syn, &synack);
+}
+
+/* If that fails, the verdict is changed to say so. */
+void syndef_act(struct syndef_query *q, struct syndef_verdict *v)
+{
+	const struct syndef_facts *f = &q->facts;
+	struct syndef_datapath *dp = q->dp;
+
+	switch (v->outcome) {
+	case SYNDEF_ADMIT:
+		/* Behind a gateway, this is the first that the listener hears of cookies. */
+		tcp_synq_overflow(q->listener->sk);
+		break;
+	case SYNDEF_ATTACH:
+		if (!attach_request(q))
+			v->outcome = syndef_drop(v, cookie_dropped);
+		break;
+	case SYNDEF_RESET:
+		syndef_reply_reset(&dp->routes, &q->rx);
+		break;
+	case SYNDEF_HOLD:
+		hold_segment(q, v->reason == SYNDEF_C_segment_held ? NULL : &(struct syndef_held){
+			SYNDEF_HELD_COOKIE, .syn.seq = f->pkt.seq - 1,
+		});
+		break;
+	case SYNDEF_CONNECT:
+		connect_server(q);
+		break;
+	case SYNDEF_RECONNECT:
+		syndef_splice_clear_way(&q->rx, true);
+		syndef_hold_add_timestamps(&dp->hold, &q->rx);
+		break;
+	case SYNDEF_ABORT_OLD:
+		syndef_hold_abort_old(&dp->hold, &q->rx);
+		break;
+	case SYNDEF_SPLICE:
+		if (syndef_splice(&dp->splices, &q->rx, f->held->synack.seq))
+			break;
+		v->outcome = syndef_drop(v, proxy_failed);
+		v->release = SYNDEF_RELEASE_RESET_CLIENT | SYNDEF_RELEASE_RESET_SERVER;
+		break;
+	}
+	if (v->updates & SYNDEF_DO_LEARN_OFFER)
+		syndef_splice_expire(q->rx.skb);
+	if (v->release)
+		syndef_hold_release(&dp->hold, &q->rx, v->release,
+				    v->outcome == SYNDEF_SPLICE ? f->options.tsval : 0);
+}

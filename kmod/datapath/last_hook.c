@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/icmp.h>
+#include <linux/icmpv6.h>
+#include <net/netfilter/nf_conntrack.h>
+#include <net/tcp_states.h>
+
+#include "decide/decide.h"
+#include "host/rules.h"
+
+#include "act.h"
+#include "commit.h"
+#include "last_hook.h"
+
+/* With more spliced connections than this, the end of one is not worth a review of all. */
+#define FEW_SPLICES	64
+
+static bool is_proxying(const struct syndef_datapath *dp)
+{
+	return !syndef_splices_none(&dp->splices) || !syndef_hold_empty(&dp->hold);
+}
+
+static bool is_routed(const struct syndef_query *q)
+{
+	const struct nf_conn *ct = (struct nf_conn *)skb_nfct(q->rx.skb);
+
+	return q->rx.skb->skb_iif && !q->facts.bridging &&
+	       !(ct && READ_ONCE(ct->status) & IPS_NAT_MASK);
+}
+
+static unsigned int run_decision(struct syndef_query *q,
+				 void (*decide)(struct syndef_facts *f, struct syndef_verdict *v))
+{
+	struct syndef_verdict v;
+
+	decide(&q->facts, &v);
+	if (syndef_commit(&q->dp->state, &q->facts, &v))
+		syndef_datapath_wake(q->dp);
+	if (v.outcome != SYNDEF_PASS || v.release)
+		syndef_act(q, &v);
+	return syndef_query_finish(q, &v);
+}
+
+/* To a SYN that we have sent, an error is as good as a RST. */
+static unsigned int handle_icmp(struct syndef_query *q, const struct nf_hook_state *state, bool track)
+{
+	struct syndef_packet *pkt = &q->facts.pkt, quoted;
+	struct sk_buff *skb = q->rx.skb;
+	u32 offset;
+
+	if (pkt->fragment || pkt->proto != (pkt->flow.v6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP) ||
+	    !pskb_may_pull(skb, pkt->thoff + SYNDEF_ICMP_LEN + syndef_ip_len(pkt->flow.v6) +
+				SYNDEF_QUOTED_TCP_LEN))
+		return NF_ACCEPT;
+	offset = syndef_packet_parse_quote(&quoted, pkt->flow.v6, skb->data + pkt->thoff,
+					   skb_headlen(skb) - pkt->thoff);
+	if (!offset)
+		return NF_ACCEPT;
+	if (track)
+		syndef_splice_track(&q->rx, state, true);
+	syndef_splice_mend_quote(&q->rx, pkt->thoff + offset);
+
+	*pkt = quoted;
+	if (state->hook != NF_INET_POST_ROUTING || !syndef_fact_held(&q->facts))
+		return NF_ACCEPT;
+	pkt->flags = SYNDEF_RST | SYNDEF_ACK;
+	pkt->ack = quoted.seq + 1;
+	q->facts.routed = false;
+	return run_decision(q, syndef_decide_reply);
+}
+
+static unsigned int handle_reply(struct syndef_query *q)
+{
+	struct syndef_facts *f = &q->facts;
+
+	f->pkt.flow = syndef_flow_reversed(&f->pkt.flow);
+	f->routed = is_routed(q);
+	f->adjustable = syndef_splice_adjustable(q->rx.skb);
+	return run_decision(q, syndef_decide_reply);
+}
+
+/* Early demux has usually found an established connection's socket by now. */
+static bool has_connection(const struct sk_buff *skb)
+{
+	return skb->sk && !((1 << READ_ONCE(skb->sk->sk_state)) & (TCPF_LISTEN | TCPF_NEW_SYN_RECV |
+								 TCPF_TIME_WAIT | TCPF_CLOSE));
+}
+
+static bool reply_is_of_interest(const struct syndef_query *q)
+{
+	const struct syndef_datapath *dp = q->dp;
+
+	return q->facts.pkt.flags & (SYNDEF_SYN | SYNDEF_RST) || !syndef_hold_empty(&dp->hold) ||
+	       (syndef_services_attacked(dp->state.services) && is_routed(q));
+}
+
+static unsigned int handle_segment(struct syndef_query *q, const struct nf_hook_state *state,
+				   bool track)
+{
+	bool syn = syndef_packet_is_syn(&q->facts.pkt), closed = false;
+	struct syndef_datapath *dp = q->dp;
+	unsigned int verdict = NF_ACCEPT;
+	struct syndef_held held;
+
+	if (track)
+		syndef_splice_track(&q->rx, state,
+				    syn && syndef_hold_find(&dp->hold, &q->facts.pkt.flow, &held));
+	if (syn)
+		syndef_splice_prepare(q->rx.skb, !syndef_hold_empty(&dp->hold));
+
+	if (state->hook == NF_INET_POST_ROUTING && reply_is_of_interest(q))
+		verdict = handle_reply(q);
+	else if (state->hook == NF_INET_LOCAL_IN && READ_ONCE(dp->alert) && !has_connection(q->rx.skb))
+		verdict = run_decision(q, syndef_decide_local_in);
+	if (verdict != NF_ACCEPT || !track)
+		return verdict;
+
+	verdict = syndef_splice_confirm(&q->rx, &closed);
+	if (closed && atomic_read(&dp->splices.count) <= FEW_SPLICES)
+		syndef_datapath_wake(dp);
+	return verdict;
+}
+
+static noinline unsigned int inspect_packet(struct syndef_datapath *dp, struct sk_buff *skb,
+					    const struct nf_hook_state *state)
+{
+	struct net_device *dev = state->hook == NF_INET_LOCAL_IN ? state->in : state->out;
+	bool v6 = state->pf == NFPROTO_IPV6, track;
+	unsigned int verdict = NF_ACCEPT;
+	struct syndef_hook_cpu *cpu;
+	struct syndef_query q __uninitialized;
+
+	/* A packet that leaves a VRF comes by again, for its real link. */
+	if (state->hook == NF_INET_POST_ROUTING && (dev->flags & IFF_LOOPBACK || netif_is_l3_master(dev)))
+		return NF_ACCEPT;
+	track = is_proxying(dp) && syndef_splice_is_ours_to_track(dp->net, v6);
+	local_bh_disable();
+	syndef_cpu_lock();
+	cpu = this_cpu_ptr(dp->cpu);
+	if (!cpu->busy) {
+		cpu->busy = true;
+		syndef_query_init(&q, dp, skb, dev);
+		syndef_query_parse(&q, v6);
+		if (q.facts.kind == SYNDEF_KIND_TCP)
+			verdict = handle_segment(&q, state, track);
+		else if (q.facts.kind == SYNDEF_KIND_OTHER)
+			verdict = handle_icmp(&q, state, track);
+		else if (state->hook == NF_INET_LOCAL_IN)
+			verdict = run_decision(&q, syndef_decide_local_in);
+		cpu->busy = false;
+	}
+	syndef_cpu_unlock();
+	local_bh_enable();
+	return verdict;
+}
+
+/* Whether spliced connections need us for a plain TCP segment too, and not only for ICMP. */
+static bool tracks_splices(const struct syndef_datapath *dp, bool v6)
+{
+	return !syndef_splices_none(&dp->splices) && !syndef_rules_track(dp->net, v6);
+}
+
+unsigned int syndef_local_in(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	struct syndef_datapath *dp = priv;
+
+	if (!READ_ONCE(dp->alert) && syndef_splices_none(&dp->splices))
+		return NF_ACCEPT;
+	if (has_connection(skb) && !tracks_splices(dp, state->pf == NFPROTO_IPV6))
+		return NF_ACCEPT;
+	return inspect_packet(dp, skb, state);
+}
+
+static __always_inline unsigned int postrouting(struct syndef_datapath *dp, struct sk_buff *skb,
+						const struct nf_hook_state *state, bool v6)
+{
+	bool look;
+
+	if (!syndef_packet_is_plain(v6, skb->data, skb_headlen(skb)))
+		look = is_proxying(dp);
+	else
+		look = skb->data[syndef_ip_len(v6) + 13] & (SYNDEF_SYN | SYNDEF_RST) ||
+		       (READ_ONCE(dp->alert) && (skb->skb_iif || !syndef_hold_empty(&dp->hold))) ||
+		       tracks_splices(dp, v6);
+	return unlikely(look) ? inspect_packet(dp, skb, state) : NF_ACCEPT;
+}
+
+unsigned int syndef_postrouting4(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	return postrouting(priv, skb, state, false);
+}
+
+unsigned int syndef_postrouting6(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	return postrouting(priv, skb, state, true);
+}

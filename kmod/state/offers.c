@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "offers.h"
+
+#define PAUSE_LEARNING	(HZ / 50)
+#define PAUSE_STEADY	(HZ / 4)
+#define PAUSE_SILENT	HZ
+
+#define SILENT_AFTER	4	/* queries */
+
+/* Each change doubles the equal answers that it takes, so servers that differ never get there. */
+#define CHANGES_MAX	10
+
+static union syndef_addr welcome_source(const struct syndef_offers *offers,
+					const union syndef_addr *otherwise)
+{
+	const union syndef_addr addr = {
+		.half = { READ_ONCE(offers->welcome[0]), READ_ONCE(offers->welcome[1]) },
+	};
+
+	return addr.half[0] || addr.half[1] ? addr : *otherwise;
+}
+
+/*
+ * A query borrows the source of some SYN, which the flood may have chosen because
+ * it is refused. So one that goes unanswered is followed by one from a welcome source.
+ */
+union syndef_addr syndef_offers_source(const struct syndef_offers *offers,
+				       const union syndef_addr *syn)
+{
+	return READ_ONCE(offers->unanswered) % 2 ? *syn : welcome_source(offers, syn);
+}
+
+void syndef_offers_queried(struct syndef_offers *offers, unsigned long now)
+{
+	u8 unanswered = (u8)(READ_ONCE(offers->unanswered) + 1) ?: U8_MAX - 1;
+
+	WRITE_ONCE(offers->unanswered, unanswered);
+	if (syndef_offers_are_new(offers))
+		WRITE_ONCE(offers->queries, READ_ONCE(offers->queries) + 1);
+	if (syndef_offers_are_new(offers))
+		return;
+	if (unanswered > SILENT_AFTER)
+		WRITE_ONCE(offers->usable, false);
+	WRITE_ONCE(offers->query_at, now + (unanswered > 4 * SILENT_AFTER ? PAUSE_SILENT :
+					    READ_ONCE(offers->usable) ? PAUSE_STEADY : PAUSE_LEARNING));
+}
+
+/* A client's handshake has gone against the promise. It may be to blame, so ask again. */
+void syndef_offers_doubt(struct syndef_offers *offers, unsigned long now)
+{
+	WRITE_ONCE(offers->queries, 0);
+	WRITE_ONCE(offers->query_at, now);
+}
+
+void syndef_offers_add_bypass(struct syndef_offers *offers, u32 prefix)
+{
+	int i = 0;
+
+	prefix |= 1;
+	while (i < SYNDEF_BYPASSES - 1 && (READ_ONCE(offers->bypassed[i]) ?: prefix) != prefix)
+		i++;
+	WRITE_ONCE(offers->bypassed[i], prefix);
+}
+
+/* The promise no longer holds, or not for every server. */
+static void note_change(struct syndef_offers *offers)
+{
+	if (READ_ONCE(offers->equal))
+		WRITE_ONCE(offers->changes, min(READ_ONCE(offers->changes) + 1, CHANGES_MAX));
+	WRITE_ONCE(offers->equal, 0);
+	WRITE_ONCE(offers->usable, false);
+}
+
+/* While a server refuses, its clients are better told so by itself. */
+void syndef_offers_refused(struct syndef_offers *offers, const union syndef_addr *source)
+{
+	union syndef_addr welcome = welcome_source(offers, source);
+
+	if (syndef_addr_equal(source, &welcome))
+		WRITE_ONCE(offers->usable, false);
+}
+
+void syndef_offers_learn(struct syndef_offers *offers, union syndef_offer offer,
+			 const union syndef_addr *source, bool several)
+{
+	union syndef_offer latest = { .word = READ_ONCE(offers->latest.word) };
+	u32 needed = several ? SYNDEF_FIRST_QUERIES : 1;
+
+	if (syndef_offer_promise(offer) != syndef_offer_promise(latest))
+		note_change(offers);
+	else if (several)
+		offer.terms.mss = min(offer.terms.mss, latest.terms.mss);
+	WRITE_ONCE(offers->latest.word, offer.word);
+	WRITE_ONCE(offers->welcome[0], source->half[0]);
+	WRITE_ONCE(offers->welcome[1], source->half[1]);
+	WRITE_ONCE(offers->unanswered, 0);
+	WRITE_ONCE(offers->equal, READ_ONCE(offers->equal) + 1);
+	if (READ_ONCE(offers->equal) < needed << READ_ONCE(offers->changes))
+		return;
+	WRITE_ONCE(offers->promised.word, offer.word);
+	WRITE_ONCE(offers->usable, true);
+}
