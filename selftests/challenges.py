@@ -182,7 +182,8 @@ def one_client_cannot_feign_a_one_way_path(w):
     attack_until(w, place)
     wire, syn = w.wire(only_to=w.f.nobody), w.syn(src=w.f.nobody, dst=place.address, dport=81)
     w.server.ctl("known", "add", w.f.nobody)
-    place.ns.nft("table inet t { chain c { type filter hook input priority 0; tcp dport 81 drop; }; }")
+    place.ns.nft("""table inet t { chain c { type filter hook input priority 0
+        tcp dport 81 drop; }; }""")
     for port in range(1, 6):
         wire.send(syn.but(sport=port), syn.but(sport=port, flags=ACK, seq=syn.seq + 1))
         eq(w.served(to=place.address), 1)

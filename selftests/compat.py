@@ -94,11 +94,12 @@ def an_ipv6_address_can_be_asked_about():
 
 @case
 def cookies_that_the_kernel_refuses_are_not_sent():
-    """To a module with another table of segment sizes, this is a kernel that has changed its own."""
+    """To a module with another table of segment sizes, this kernel has changed its own."""
     image = Path(os.environ["SYNDEF_KO"]).read_bytes()
     sizes = struct.pack("4H", 536, 1300, 1440, 1460)
     true(sizes in image)
-    Path("/run/other.ko").write_bytes(image.replace(sizes, struct.pack("4H", 536, 1300, 1440, 1480)))
+    others = struct.pack("4H", 536, 1300, 1440, 1480)
+    Path("/run/other.ko").write_bytes(image.replace(sizes, others))
     module.ensure(False)
     log = module.Log()
     module.load(path="/run/other.ko")

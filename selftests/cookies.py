@@ -70,7 +70,8 @@ def known_client_keeps_options_without_timestamps(w):
     w.server.set(mode="always")
     w.outside.sysctl("ipv4/tcp_timestamps", 0)
     listener, source = w.listen(options=[(SOL_SOCKET, SO_RCVBUF, 4096)]), w.stranger()
-    eq([w.agree(listener, source=source).options & 7 for _ in range(2)], [6 * has_own_cookies(w), 6])
+    options = [w.agree(listener, source=source).options & 7 for _ in range(2)]
+    eq(options, [6 * has_own_cookies(w), 6])
     (row,) = w.server.table("known")
     eq((row["address"].split("::")[0], row["proof"]), (source.split("::")[0], "handshake"))
 
@@ -95,8 +96,9 @@ def dctcp_keeps_ecn(w):
     dctcp = [(IPPROTO_TCP, socket.TCP_CONGESTION, b"dctcp")]
     w.server.set(mode="always")
     listener = w.listen(options=dctcp)
-    for knob in [2, 0][: 1 + has_own_cookies(w)]:
+    for knob in 2, 0:
         w.server.sysctl("ipv4/tcp_ecn", knob)
+        w.flood(count=500, rate=1000)
         eq(w.agree(listener, options=dctcp).options & ECN, ECN)
 
 

@@ -154,6 +154,7 @@ def json_agrees(ns):
 
 @both
 def status_and_metrics_agree_with_procfs(w):
+    w.server.sysctl("ipv4/tcp_synack_retries", 0)  # repeats would move a counter between readings
     w.serve()
     flood = w.attack()
     eq(w.served(10), 10)

@@ -41,8 +41,8 @@ def start_container():
 
 @case
 def published_port_is_proxied():
-    w = World(initial=True)
     start_container()
+    w = World(initial=True)
     wait_for(w.served, "the container", 60)
     attack_until(w, Place(None, w.f.server))
     eq(w.service()["reason"], "translated")

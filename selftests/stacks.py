@@ -40,7 +40,7 @@ def meets(stack, challenge, scene, retries):
         w.serve(ns=place.ns)
         w.server.set(mode="always", challenge=challenge)
         if challenge == "proxy":
-            w.flood(w.syn(dst=place.address), count=100, rate=500)
+            w.flood(w.syn(dst=place.address), count=100, rate=200)
             eq(w.service()["challenge"], "proxy")
         before, source = w.server.stats(), "198.19.200.1"
         if challenge == "reset":

@@ -59,6 +59,9 @@ static void review_attacks(struct syndef_net *sn)
 	for (i = 0; i < SYNDEF_SERVICES; i++) {
 		bool news;
 
+		/* An entry that is taken just now has its turn at the next tick. */
+		if (data_race(table->pool[i].life) == SYNDEF_FREE)
+			continue;
 		spin_lock_bh(&table->lock);
 		news = syndef_attack_review(table, &table->pool[i], &settings, jiffies, &event);
 		if (news && !event.end)

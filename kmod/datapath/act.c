@@ -23,7 +23,7 @@ void syndef_act_query_server(struct syndef_query *q)
 	struct syndef_rx rx = q->rx;
 
 	pkt.flow.saddr = syndef_offers_source(&q->facts.target.service->offers, &pkt.flow.saddr);
-	pkt.flow.sport = htons(FIRST_CLIENT_PORT | get_random_u16());
+	pkt.flow.sport = htons(FIRST_CLIENT_PORT | (u16)get_random_u32());
 	pkt.ttl = query.syn.ttl;
 	rx.pkt = &pkt;
 	if (pkt.flow.sport != q->facts.pkt.flow.sport)

@@ -78,10 +78,7 @@ static bool make_cookie(struct syndef_query *q, struct syndef_listener_info *lis
 	if (unlikely(!offer))
 		return false;
 	if (own) {
-		struct syndef_listener terms = *offer;
-
-		terms.flags |= listener->needs_ecn ? SYNDEF_LISTENER_ECN : 0;
-		make_own_cookie(&q->facts, syndef_negotiate(seg, &terms, opt, ecn, index), 0, seg);
+		make_own_cookie(&q->facts, syndef_negotiate(seg, offer, opt, ecn, index), 0, seg);
 		return true;
 	}
 	seg->seq = syndef_host_cookie(&q->rx, index);

@@ -175,10 +175,12 @@ enum syndef_action syndef_choose_cookie(struct syndef_facts *f, struct syndef_ve
 					const struct syndef_listener_facts *listener)
 {
 	u8 has = f->options.has;
-	bool better = listener->wants_own_cookie ||
+	bool better = listener->behind_nat ||
 		      ((!(has & SYNDEF_OPT_TIMESTAMP) || listener->no_timestamps) &&
 		       has & (SYNDEF_OPT_WSCALE | SYNDEF_OPT_SACK));
 
+	if (unlikely(listener->loses_ecn) && offer_is_usable(f, v) && f->pkt.flags & SYNDEF_ECE)
+		return SYNDEF_ACTION_PROXY;
 	if (listener->takes_request)
 		v->own_cookie = better;
 	else if (listener->tracked && offer_is_usable(f, v) && better)

@@ -53,7 +53,8 @@ struct syndef_listener_facts {
 	bool crowded;		/* a SYN that we pass would get no normal handshake */
 	bool choosy;		/* it has a minimum TTL or a filter */
 	bool no_timestamps;
-	bool wants_own_cookie;	/* a rule may send some clients elsewhere, or ECN would be lost */
+	bool behind_nat;	/* a rule may send some of its clients elsewhere */
+	bool loses_ecn;		/* it needs ECN, and would not have it after a cookie */
 	bool takes_request;	/* it can be handed the handshake behind a cookie of our own */
 	bool tracked;		/* conntrack is at work */
 };

@@ -122,10 +122,10 @@ static noinline bool deserves_reset(struct syndef_facts *f, struct syndef_verdic
 static bool may_be_lost(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	bool few = !READ_ONCE(f->target.attack->many_strays) && f->target.attacked;
+	bool data = syndef_packet_payload(&f->pkt);
 
-	return syndef_packet_is_ack(&f->pkt) &&
-	       (few || (syndef_packet_payload(&f->pkt) && syndef_facts_client(f))) &&
-	       deserves_reset(f, v, few);
+	return (few || data) && syndef_packet_is_ack(&f->pkt) &&
+	       ((few && data) || syndef_facts_client(f)) && deserves_reset(f, v, few);
 }
 
 /* Outside a flood strays are only counted, in samples. */

@@ -17,7 +17,7 @@
 	X(nf_ct_helper_ext_add)		\
 	X(nf_ct_seq_adjust)
 
-#define SYNDEF_CONNTRACK_POINTER(name)	typeof(name) *name;
+#define SYNDEF_CONNTRACK_POINTER(name)	typeof(&name) name;
 
 struct syndef_conntrack_calls {
 	SYNDEF_CONNTRACK_CALLS(SYNDEF_CONNTRACK_POINTER)

@@ -275,9 +275,9 @@ static void describe_listener(struct sock *sk, const struct syndef_rx *rx,
 		.crowded = inet_csk_reqsk_queue_len(sk) > syndef_listener_queue_limit(sk),
 		.choosy = listener_min_ttl(sk, v6) || listener_has_filter(sk),
 		.no_timestamps = !READ_ONCE(rx->net->ipv4.sysctl_tcp_timestamps),
-		/* Whatever the listener needs, the ECN of the kernel's cookie goes by that knob. */
-		.wants_own_cookie = (has_rules && syndef_rules_translate(rx->net, v6)) ||
-				    (info->needs_ecn && !READ_ONCE(rx->net->ipv4.sysctl_tcp_ecn)),
+		.behind_nat = has_rules && syndef_rules_translate(rx->net, v6),
+		/* Whatever the listener needs, any cookie's ECN goes by this knob. */
+		.loses_ecn = info->needs_ecn && !READ_ONCE(rx->net->ipv4.sysctl_tcp_ecn),
 		.takes_request = SYNDEF_KERNEL_TAKES_REQUESTS && !sk_is_mptcp(sk),
 		.tracked = has_rules && syndef_rules_track(rx->net, v6),
 	};

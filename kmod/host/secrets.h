@@ -9,6 +9,7 @@
 
 struct syndef_secret {
 	struct syndef_keys keys;
+	const siphash_key_t *offset_key;	/* the kernel's own, or NULL; it is never exported */
 	const char *missing;	/* why, if they are */
 	bool refused;		/* the kernel does not take our cookies, with the keys or without */
 } ____cacheline_aligned;
@@ -48,12 +49,20 @@ static inline u16 syndef_host_cookie_check(const struct syndef_rx *rx)
 	return syndef_secrets_check(rx->pkt, rx->skb->data);
 }
 
+static inline u32 syndef_secrets_ts_offset(const struct net *net, const struct syndef_flow *flow)
+{
+	const siphash_key_t *key = syndef_secrets[flow->v6].offset_key;
+
+	/* The kernel's function also reads the clock, for a number that we do not need. */
+	if (likely(key && READ_ONCE(net->ipv4.sysctl_tcp_timestamps) == 1))
+		return syndef_cookie_ts_offset(key, flow);
+	return syndef_kernel_ts_offset(net, flow->v6, flow->daddr.word, flow->saddr.word,
+				       flow->dport, flow->sport);
+}
+
 static inline u32 syndef_host_ts_offset(const struct syndef_rx *rx)
 {
-	const struct syndef_flow *flow = &rx->pkt->flow;
-
-	return syndef_kernel_ts_offset(rx->net, flow->v6, flow->daddr.word, flow->saddr.word,
-				       flow->dport, flow->sport);
+	return syndef_secrets_ts_offset(rx->net, &rx->pkt->flow);
 }
 
 void syndef_secrets_find(void);

@@ -81,6 +81,26 @@ u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_pack
 	return age < MINUTES_VALID ? decode_mss(keys, &ack->flow, word, minute - age) : 0;
 }
 
+static noinline u64 offset_hash6(const siphash_key_t *key, const struct syndef_flow *flow)
+{
+	const struct syndef_flow back = syndef_flow_reversed(flow);
+
+	return siphash(&back, offsetof(struct syndef_flow, v6), key);
+}
+
+/* What a listener adds to its timestamps, on kernels that hash the ports into that. */
+u32 syndef_cookie_ts_offset(const siphash_key_t *key, const struct syndef_flow *flow)
+{
+	u32 ports = (__force u32)flow->dport << 16 | (__force u32)flow->sport;
+	u64 addresses = syndef_flow_addresses4(flow);
+	struct syndef_hash h = syndef_hash_begin(key);
+
+	if (flow->v6)
+		return offset_hash6(key, flow) >> 32;
+	syndef_hash_add(&h, addresses << 32 | addresses >> 32, true);
+	return syndef_hash_end(&h, ports, 12, true) >> 32;
+}
+
 /*
  * A cookie is good for a segment that starts up to three bytes late, and then
  * has a smaller @index. The timestamp's @echo, without its offset, gives that away.

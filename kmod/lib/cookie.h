@@ -119,6 +119,7 @@ u32 syndef_cookie_make(const struct syndef_keys *keys, const struct syndef_flow 
 		       u32 isn, unsigned int index, u32 minute);
 u16 syndef_cookie_check(const struct syndef_keys *keys, const struct syndef_packet *ack,
 			u32 minute);
+u32 syndef_cookie_ts_offset(const siphash_key_t *key, const struct syndef_flow *flow);
 void syndef_cookie_recall(struct syndef_segment *syn, u8 bits);
 bool syndef_cookie_has_gap(u32 echo, unsigned int index, u32 now_ms);
 u8 syndef_cookie_wscale(u32 space, u32 clamp, u32 buffer_max, u16 mss);

@@ -61,4 +61,12 @@ static __always_inline u64 syndef_hash_end(struct syndef_hash *h, u32 tail, u8 l
 	return h->v0 ^ h->v1 ^ h->v2 ^ h->v3;
 }
 
+static inline u64 syndef_flow_hash(const struct syndef_flow *flow, const siphash_key_t *key)
+{
+	struct syndef_hash h = syndef_hash_begin(key);
+
+	syndef_hash_add_addresses(&h, flow);
+	return syndef_hash_end(&h, flow->ports, flow->v6 ? 36 : 12, false);
+}
+
 #endif /* _SYNDEF_HASH_H */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "lib/hash.h"
 #include "lib/packet.h"
 
 #define IP6_FRAG_MORE	0x0001
@@ -142,14 +141,6 @@ u32 syndef_packet_parse_quote(struct syndef_packet *quoted, bool v6, const u8 *i
 	syndef_packet_take_ip(quoted, v6, ip);
 	syndef_packet_take_ports(quoted, tcp);
 	return tcp + 4 - icmp;
-}
-
-u64 syndef_flow_hash(const struct syndef_flow *flow, const siphash_key_t *key)
-{
-	struct syndef_hash h = syndef_hash_begin(key);
-
-	syndef_hash_add_addresses(&h, flow);
-	return syndef_hash_end(&h, flow->ports, flow->v6 ? 36 : 12, false);
 }
 
 /* Like the stack, ignore a known option of the wrong length. */

@@ -250,7 +250,6 @@ static __always_inline bool syndef_packet_parse_plain(struct syndef_packet *pkt,
 enum syndef_kind syndef_packet_parse(struct syndef_packet *pkt, bool v6, const u8 *ip,
 				     u32 at_hand, u32 len);
 u32 syndef_packet_parse_quote(struct syndef_packet *quoted, bool v6, const u8 *icmp, u32 len);
-u64 syndef_flow_hash(const struct syndef_flow *flow, const siphash_key_t *key);
 void syndef_options_parse(struct syndef_options *opt, const u8 *tcp, u32 thlen);
 bool syndef_layout_is_common(u64 layout);
 void syndef_layout_format(char *text, u64 layout);

@@ -68,6 +68,8 @@ static void collect_tallies(const struct syndef_services *table, struct syndef_s
 	for_each_possible_cpu(cpu)
 		for (i = 0; i < SYNDEF_TALLIES; i++)
 			sum[i] += READ_ONCE(per_cpu_ptr(table->tallies, cpu)->n[service->id][i]);
+	if (sum[SYNDEF_STRAYS] - service->seen[SYNDEF_STRAYS] > SYNDEF_FEW_STRAYS)
+		WRITE_ONCE(service->many_strays, true);
 	if (sum[SYNDEF_SYNS] != service->seen[SYNDEF_SYNS] ||
 	    sum[SYNDEF_STRAYS] != service->seen[SYNDEF_STRAYS])
 		service->busy_at = now;
@@ -130,17 +132,15 @@ enum finding { UNDECIDED, SOURCES_ANSWER, SOURCES_SILENT };
 static enum finding examine_suspect(struct syndef_service *service, unsigned long now)
 {
 	struct syndef_load load = { .n[SYNDEF_SYNS] = service->asked };
+	bool first = service->asked_at == service->started;
 	s64 silent;
 
 	/* These thresholds ask nothing about the sources. */
 	if (service->cause == SYNDEF_CAUSE_RATE || service->cause == SYNDEF_CAUSE_STRAYS)
 		return SOURCES_SILENT;
-	if (service->asked_at == service->started) {
-		if (time_before(now, service->started + ANSWER_TIME / 8))
-			return UNDECIDED;
-	} else if (time_before(now, service->asked_at + ANSWER_TIME)) {
+	if (time_before(now, service->asked_at + (first ? ANSWER_TIME / 8 : ANSWER_TIME)))
 		return UNDECIDED;
-	} else {
+	if (!first) {
 		load.n[SYNDEF_ANSWERED] = service->total.n[SYNDEF_ANSWERED] -
 					  service->first.n[SYNDEF_ANSWERED];
 		silent = syndef_load_unfinished(&load);

@@ -108,8 +108,12 @@ def probe(w: World) -> None:
 def start_proxy(w: World, address: str) -> None:
     """Have the service's options learned, by the first few SYNs."""
     answer_all(w)
-    w.flood(w.syn(dst=address), count=200, rate=500)
-    assert w.service()["challenge"] == "proxy"
+
+    def learned() -> bool:
+        w.flood(w.syn(dst=address), count=100, rate=500)
+        return bool(w.service()["challenge"] == "proxy")
+
+    harness.wait_for(learned, "the proxy")
 
 
 def gateway(w: World, addresses: int = 1) -> None:
