@@ -11,12 +11,15 @@
 #include "commit.h"
 #include "last_hook.h"
 
-/* With more spliced connections than this, the end of one is not worth a review of all. */
-#define FEW_SPLICES	64
-
 static bool is_proxying(const struct syndef_datapath *dp)
 {
 	return !syndef_splices_none(&dp->splices) || !syndef_hold_empty(&dp->hold);
+}
+
+/* Only the flow table can know such a packet's connection. */
+static bool is_untracked_transit(const struct sk_buff *skb)
+{
+	return skb->skb_iif && !skb_nfct(skb);
 }
 
 static bool is_routed(const struct syndef_query *q)
@@ -90,13 +93,13 @@ static bool reply_is_of_interest(const struct syndef_query *q)
 	const struct syndef_datapath *dp = q->dp;
 
 	return q->facts.pkt.flags & (SYNDEF_SYN | SYNDEF_RST) || !syndef_hold_empty(&dp->hold) ||
-	       (syndef_services_attacked(dp->state.services) && is_routed(q));
+	       (syndef_services_attacked(dp->state.services) && is_untracked_transit(q->rx.skb));
 }
 
 static unsigned int handle_segment(struct syndef_query *q, const struct nf_hook_state *state,
 				   bool track)
 {
-	bool syn = syndef_packet_is_syn(&q->facts.pkt), closed = false;
+	bool syn = syndef_packet_is_syn(&q->facts.pkt);
 	struct syndef_datapath *dp = q->dp;
 	unsigned int verdict = NF_ACCEPT;
 	struct syndef_held held;
@@ -111,13 +114,7 @@ static unsigned int handle_segment(struct syndef_query *q, const struct nf_hook_
 		verdict = handle_reply(q);
 	else if (state->hook == NF_INET_LOCAL_IN && READ_ONCE(dp->alert) && !has_connection(q->rx.skb))
 		verdict = run_decision(q, syndef_decide_local_in);
-	if (verdict != NF_ACCEPT || !track)
-		return verdict;
-
-	verdict = syndef_splice_confirm(&q->rx, &closed);
-	if (closed && atomic_read(&dp->splices.count) <= FEW_SPLICES)
-		syndef_datapath_wake(dp);
-	return verdict;
+	return verdict == NF_ACCEPT && track ? syndef_splice_confirm(&q->rx) : verdict;
 }
 
 static noinline unsigned int inspect_packet(struct syndef_datapath *dp, struct sk_buff *skb,
@@ -179,7 +176,8 @@ static __always_inline unsigned int postrouting(struct syndef_datapath *dp, stru
 		look = is_proxying(dp);
 	else
 		look = skb->data[syndef_ip_len(v6) + 13] & (SYNDEF_SYN | SYNDEF_RST) ||
-		       (READ_ONCE(dp->alert) && (skb->skb_iif || !syndef_hold_empty(&dp->hold))) ||
+		       (READ_ONCE(dp->alert) &&
+			(is_untracked_transit(skb) || !syndef_hold_empty(&dp->hold))) ||
 		       tracks_splices(dp, v6);
 	return unlikely(look) ? inspect_packet(dp, skb, state) : NF_ACCEPT;
 }

@@ -51,8 +51,8 @@ void syndef_splice_track(const struct syndef_rx *rx, const struct nf_hook_state 
 	syndef_conntrack_calls()->nf_conntrack_in(rx->skb, state);
 }
 
-/* And what its last hook would. Say whether a spliced connection has @closed. */
-unsigned int syndef_splice_confirm(const struct syndef_rx *rx, bool *closed)
+/* And what its last hook would. */
+unsigned int syndef_splice_confirm(const struct syndef_rx *rx)
 {
 	const struct syndef_conntrack_calls *call = syndef_conntrack_calls();
 	enum ip_conntrack_info info;
@@ -64,7 +64,6 @@ unsigned int syndef_splice_confirm(const struct syndef_rx *rx, bool *closed)
 		return call->__nf_conntrack_confirm(rx->skb);
 	if (!test_bit(IPS_SEQ_ADJUST_BIT, &ct->status))
 		return NF_ACCEPT;
-	*closed = is_closed(ct);
 	return call->nf_ct_seq_adjust(rx->skb, ct, info, rx->pkt->thoff) ? NF_ACCEPT : NF_DROP;
 }
 

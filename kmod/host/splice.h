@@ -36,7 +36,7 @@ void syndef_splice_track(const struct syndef_rx *rx, const struct nf_hook_state 
 void syndef_splice_prepare(struct sk_buff *syn, bool extend);
 bool syndef_splice_adjustable(const struct sk_buff *skb);
 bool syndef_splice(struct syndef_splices *splices, const struct syndef_rx *synack, u32 cookie);
-unsigned int syndef_splice_confirm(const struct syndef_rx *rx, bool *closed);
+unsigned int syndef_splice_confirm(const struct syndef_rx *rx);
 
 void syndef_splice_mend_quote(const struct syndef_rx *icmp, u32 offset);
 void syndef_splice_expire(const struct sk_buff *skb);
