@@ -21,7 +21,7 @@ def attacks(w):
 @field
 def burst_then_flood_on_another_port(w):
     """Field case 5. The delay keeps all 200 handshakes in flight together."""
-    log = module.Log()
+    log = module.Log(w.server)
     w.server.set(hold_ms=500)
     w.serve(80)
     w.serve(81)
@@ -118,7 +118,11 @@ def blind_acks_do_not_hide_a_flood(w):
         for sport in range(2000, 2150):
             syn = w.syn(sport=sport, dport=dport, options=b"")
             wire.send(syn, syn.but(flags=ACK, seq=syn.seq + 1, ack=sport % 2))
-    eq((len(attacks(w)), w.server.stats()["handshakes"], w.server.table("known")), (3, 0, []))
+        eq([port for _, port, _ in attacks(w)], [str(dport)])
+        # Or else the three would pass for one flood that hops.
+        w.server.set(mode="off")
+        w.server.set(mode="auto")
+    eq((w.server.stats()["handshakes"], w.server.table("known")), (0, []))
 
 
 @both

@@ -28,7 +28,7 @@ def hop(w, samples):
 
 @both
 def hopping_over_ports(w):
-    log = module.Log()
+    log = module.Log(w.server)
     for port in range(80, 110):
         w.listen(port)
     lt(hop(w, [w.syn(dport=port) for port in range(80, 110)]), 0.05)
@@ -38,7 +38,7 @@ def hopping_over_ports(w):
 
 @both
 def hopping_over_addresses(w):
-    log = module.Log()
+    log = module.Log(w.server)
     w.listen()
     w.server.ip(for_both("route add local {f.backend}/{f.length} dev lo").replace(".2/", ".0/"))
     lt(hop(w, [w.syn(dst=f"{w.f.backend[:-1]}{n}") for n in range(1, 31)]), 0.05)
@@ -47,7 +47,8 @@ def hopping_over_addresses(w):
 
 @case
 def pulsing_around_the_hold_time():
-    w, log = World(), module.Log()
+    w = World()
+    log = module.Log(w.server)
     w.server.set(imbalance_threshold=100, interval_ms=200, hold_ms=600)
     w.listen()
     for _ in range(6):

@@ -16,7 +16,7 @@ RATE = 150 // SLOW
 
 def watch(w, **knobs):
     """Return a check that the detector has fired, and that nothing has been reported."""
-    log = module.Log()
+    log = module.Log(w.server)
     w.server.set(imbalance_threshold=50 // SLOW, **knobs)
 
     def check():

@@ -247,7 +247,7 @@ def connections_outlive_the_module_where_conntrack_is_on(w):
 
 @both
 def connections_hold_the_module_where_conntrack_is_off(w):
-    log, place = module.Log(), proxied(w, scenes.routed, serve=False)
+    log, place = module.Log(w.server), proxied(w, scenes.routed, serve=False)
     sock, peer = w.connect(to=place.address), place.listener.accept()[0]
     place.flood.stop()
     w.server.set(mode="off")

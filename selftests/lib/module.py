@@ -71,9 +71,10 @@ def scan_for_leaks():
 
 
 class Log:
-    """The module's log lines from now on."""
+    """The module's log lines from now on; with @ns, those about that namespace."""
 
-    def __init__(self):
+    def __init__(self, ns=None):
+        self.end = f"(netns {os.fstat(ns.fd).st_ino})" if ns else ""
         self.fd = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
         os.lseek(self.fd, 0, os.SEEK_END)
         self.seen = []
@@ -86,7 +87,8 @@ class Log:
             while True:
                 self.seen.append(os.read(self.fd, 8192).decode().split(";", 1)[1].strip())
         except BlockingIOError:
-            return [line for line in self.seen if line.startswith("syndef:") and word in line]
+            ours = (s for s in self.seen if s.startswith("syndef:") and s.endswith(self.end))
+            return [line for line in ours if word in line]
 
 
 def watch_for_races():
