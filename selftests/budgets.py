@@ -8,12 +8,12 @@ from collections import Counter
 
 from lib.floods import exceptions
 from lib.harness import between, both, eq, field, ge, lt, main, wait_for
-from lib.world import EVERY_OPTION
+from lib.world import EVERY_OPTION, V4
 
 BUDGET = 20
 
 
-def within_budget(w, name, port, stack):
+def within_budget(w, name, port, stack, by_proxy=False):
     kind = exceptions(w, port)[name]
     kind.prepare()
     started, before = time.monotonic(), w.server.stats()
@@ -26,7 +26,8 @@ def within_budget(w, name, port, stack):
     lt(reached, rate * (time.monotonic() - started + 1) + 17, name)
     eq(w.served(30, port=port, options=EVERY_OPTION, seconds=20), 30, name)
     flood.stop()
-    ge((w.server.stats() - before)[kind.counters[stack is not w.server]], 1, name)
+    counter = "challenge_proxy" if by_proxy else kind.counters[stack is not w.server]
+    ge((w.server.stats() - before)[counter], 1, name)
 
 
 @both
@@ -39,10 +40,14 @@ def exceptions_at_a_listener(w):
 
 @both
 def exceptions_at_a_container(w):
+    """Under probes, and under the proxy, which makes fewer exceptions."""
     container = w.backend()
     w.dnat(81, 81)
     w.serve(81, container)
     w.server.set(mode="always", unproven_limit=BUDGET, shed=0)
+    for name in exceptions(w, 81) if w.f is V4 else ():
+        within_budget(w, name, 81, container, by_proxy=True)
+    w.server.set(challenge="probe")
     for name in exceptions(w, 81):
         within_budget(w, name, 81, container)
 
