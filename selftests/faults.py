@@ -11,8 +11,8 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from lib import module
-from lib.harness import both, case, eq, ge, main, note, true
+from lib import module, scenes
+from lib.harness import both, case, eq, ge, main, note, true, wait_for
 from lib.netns import Netns
 from lib.packets import ACK
 from lib.world import World
@@ -146,6 +146,23 @@ def in_the_packet_path(w):
     ge(len(ports), 30)
     ge(w.server.stats()["cookie_dropped"], 10)
     ge(w.server.stats()["cookie_refused"], 10)
+
+
+@both
+def in_proxied_handshakes(w):
+    """The same for a routed host, whose handshakes are held, tracked and spliced."""
+    place = scenes.routed(w)
+    w.serve(ns=place.ns)
+    w.server.set(hold_ms=600000, known_passes=1)
+    scenes.attack_until(w, place).stop()
+    wire = w.wire()
+    for n in range(1, 12):
+        w.server.ctl("known", "flush")
+        synacks = [wire.ask(w.syn(dst=place.address, sport=100 * n + port)) for port in range(6)]
+        with failing(interval=n):
+            wire.send(*(synack.answer(data=b"hello") for synack in synacks if synack))
+    wait_for(lambda: w.server.stats()["proxy_connected"] >= 30, "the retries")
+    eq(w.served(5, to=place.address), 5)
 
 
 @case
