@@ -207,15 +207,15 @@ def client_has_forgotten_its_connection(w):
     w.serve(ns=place.ns)
     wire, syn = w.wire(only_to=w.f.nobody), w.syn(src=w.f.nobody)
     hello = {"flags": PSH | ACK, "data": b"hello"}
-    true(wire.ask(wire.ask(syn).answer(**hello)))
+    true(wire.ask(wire.ask(syn, 2).answer(**hello), 2))
     attack_until(w, place)
     w.server.ctl("known", "flush", check=w.on)
     list(wire.receive())
     syn = syn.but(seq=2**31)
-    reply = next(p for p in wire.exchange(syn) if not p.data)
+    reply = next(p for p in wire.exchange(syn, 2) if not p.data)
     if not reply.flags & SYN:
         wire.send(syn.but(flags=RST, seq=reply.ack, options=b""))
-        reply = wire.ask(syn)
+        reply = next(p for p in wire.exchange(syn, 2) if p.flags & SYN)
     replies = wire.exchange(reply.answer(**hello), 2)
     true(any((p.seq, p.data) == (reply.seq + 1, b"hello") for p in replies))
 
@@ -224,12 +224,12 @@ def client_has_forgotten_its_connection(w):
 def forged_ack_reaches_no_server(w):
     place = proxied(w)
     place.flood.stop()
-    wire = w.wire()
-    ack = wire.ask(w.syn(src=w.f.nobody)).answer()
+    wire = w.wire(only_to=w.f.nobody)
+    ack = wire.ask(w.syn(src=w.f.nobody), 2).answer()
     wire.send(*(ack.but(ack=ack.ack ^ 1 << bit) for bit in range(32)))
     wire.send(ack.but(seq=ack.seq + 1), ack.but(sport=7), ack.but(valid=False))
     eq(w.server.stats()["proxy_started"], 0)
-    eq(wire.ask(ack.but(flags=PSH | ACK, data=b"hello")).seq, ack.ack)
+    eq(wire.ask(ack.but(flags=PSH | ACK, data=b"hello"), 2).seq, ack.ack)
     eq(w.server.stats()["proxy_connected"], 1)
 
 
@@ -278,6 +278,7 @@ def path_mtu_is_still_discovered(w):
             peer.sendall(bytes(10000))
             eq(len(stream.read(10000)), 10000)
             lt(tcp_info(peer).snd_mss, 1261)
+        place.flood.stop()
 
 
 @field

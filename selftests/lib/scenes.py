@@ -92,7 +92,7 @@ def balanced(w):
 
 def attack_until(w, place, challenge="proxy", **options):
     """Flood a place, and wait until it has this challenge."""
-    flood = w.attack(w.syn(dst=place.address), **{"rate": 2500, **options})
+    flood = w.attack(w.syn(dst=place.address), **{"rate": 1800, **options})
     if w.on:
         wait_for(lambda: w.service()["challenge"] == challenge, challenge)
     return flood

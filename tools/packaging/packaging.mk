@@ -40,7 +40,7 @@ install-tools: tools man
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(pkg)/systemd/*
 	sed -i 's|@BINDIR@|$(BINDIR)|; s|@LIBEXECDIR@|$(LIBEXECDIR)|' \
 		$(pkg_units:%=$(DESTDIR)$(UNITDIR)/%)
-	install -D -m 644 -t $(DESTDIR)$(DOCDIR) $(wildcard Documentation/*.rst)
+	install -D -m 644 -t $(DESTDIR)$(DOCDIR) $(wildcard Documentation/*.rst Documentation/*.svg)
 	install -D -m 644 -t $(DESTDIR)$(DOCDIR)/examples $(pkg)/examples/*
 
 install-module: module
