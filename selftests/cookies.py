@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Cookies that the kernel accepts, with what the listener would have chosen."""
 
+import os
 import socket
 from socket import IPPROTO_TCP, SO_RCVBUF, SOL_SOCKET
 
@@ -10,7 +11,8 @@ from lib.harness import both, eq, field, ge, lt, main, raises, true, wait_for
 from lib.packets import ACK, LINUX_OPTIONS, NOP, RST, SACK_OK, SYN, mss, wscale
 from lib.world import ECN, EVERY_OPTION, SO_RCVBUFFORCE, V4, echoes, for_both, md5_key
 
-TCP_FASTOPEN_CONNECT, MPTCP = 30, 262
+TCP_FASTOPEN_CONNECT = 30
+MPTCP = 262 if os.path.exists("/proc/sys/net/mptcp") else 0  # Debian's 5.10 has none
 
 
 def cookies_for_all(w):
