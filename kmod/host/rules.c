@@ -32,14 +32,14 @@ bool syndef_rules_see_replies(const struct net *net, bool v6)
 	       has_chain(syndef_hooks_at(net, v6, NF_INET_POST_ROUTING));
 }
 
-/* Whether there is destination NAT for packets that come in. */
+/* Whether there may be destination NAT for packets that come in. */
 bool syndef_rules_translate(const struct net *net, bool v6)
 {
 	const struct nf_hook_entries *hooks = syndef_hooks_at(net, v6, NF_INET_PRE_ROUTING);
 	int i;
 
 	for (i = 0; hooks && i < hooks->num_hook_entries; i++)
-		if (is_nat(READ_ONCE(nf_hook_entries_get_hook_ops(hooks)[i])))
+		if (READ_ONCE(nf_hook_entries_get_hook_ops(hooks)[i])->priority == NF_IP_PRI_NAT_DST)
 			return true;
 	return false;
 }
