@@ -8,29 +8,9 @@ import time
 
 from lib.harness import between, both, eq, field, ge, lt, main, true, wait_for
 from lib.manual import follow
-from lib.netns import Netns
 from lib.packets import ACK, RST, SYN
-from lib.scenes import Place, attack_until, one_way, routed
-from lib.world import EVERY_OPTION, V4, echoes, forward, reload
-
-
-def behind_nat(w):
-    """A client behind a home router, which masquerades and drops invalid packets."""
-    home = Netns()
-    near, far = ("10.0.0.1", "10.0.0.2") if w.f is V4 else ("fd00::1", "fd00::2")
-    forward(w.outside)
-    w.outside.ip(
-        f"link add home up type veth peer home netns {home.name}\n"
-        f"addr add {near}/{w.f.length} dev home"
-    )
-    home.ip(f"link set home up\naddr add {far}/{w.f.length} dev home\nroute add default via {near}")
-    w.outside.nft("""table inet home {
-        chain post { type nat hook postrouting priority srcnat
-            oifname wan0 iifname home masquerade; }
-        chain on { type filter hook forward priority 0; ct state invalid drop; }
-    }""")
-    w.settle(home, w.f.server)
-    return home, far
+from lib.scenes import Place, attack_until, behind_nat, one_way, routed
+from lib.world import EVERY_OPTION, echoes, reload
 
 
 @field

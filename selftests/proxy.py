@@ -14,7 +14,7 @@ from lib import module, scenes
 from lib.harness import both, eq, field, ge, lt, main, raises, true, wait_for
 from lib.packets import ACK, PSH, RST, SYN
 from lib.scenes import attack_until
-from lib.world import ECN, EVERY_OPTION, SO_RCVBUFFORCE, echoes, for_both, tcp_info
+from lib.world import ECN, EVERY_OPTION, SO_RCVBUFFORCE, echoes, tcp_info
 
 
 def proxied(w, scene=scenes.container, serve=True, **listener):
@@ -267,18 +267,24 @@ def connections_hold_the_module_where_conntrack_is_off(w):
 
 @field
 def path_mtu_is_still_discovered(w):
-    """The error quotes a sequence number that the server has never used."""
+    """From this router, and from a far one, whose error quotes a shifted sequence number."""
     for scene in scenes.routed, scenes.container:
         w = type(w)(w.f)
+        home, source = scenes.behind_nat(w)
         place = proxied(w, scene, serve=False)
-        sock = w.connect(to=place.address)
+        sock = w.connect(to=place.address, ns=home)
         peer = place.listener.accept()[0]
-        w.server.ip(for_both("route change {f.clients} via {f.outside} mtu lock 1300"))
-        with peer, sock.makefile("rb") as stream:
-            peer.sendall(bytes(10000))
-            eq(len(stream.read(10000)), 10000)
-            lt(tcp_info(peer).snd_mss, 1261)
         place.flood.stop()
+        eq(w.server.stats()["proxy_connected"], int(w.on))
+        with peer, sock.makefile("rb") as stream:
+            for ns, route, mtu in [
+                (w.server, f"{w.f.outside} dev wan0", 1400),
+                (w.outside, f"{source} dev home", 1300),
+            ]:
+                ns.ip(f"route add {route} mtu lock {mtu}")
+                peer.sendall(bytes(10000))
+                eq(len(stream.read(10000)), 10000)
+                lt(tcp_info(peer).snd_mss, mtu - 39)
 
 
 @field
@@ -286,8 +292,9 @@ def each_client_reaches_its_own_listener(w):
     """Field case 32."""
     usual, special = w.listen(), w.listen(8080)
     sources = [w.stranger() for _ in range(20)]
+    rules = "\n".join(f"{w.f.nft} saddr {s} tcp dport 80 redirect to 8080" for s in sources[1::2])
     w.server.nft(f"""table inet nat {{ chain pre {{ type nat hook prerouting priority dstnat
-        {w.f.nft} saddr {{ {", ".join(sources[1::2])} }} tcp dport 80 redirect to 8080; }}; }}""")
+        {rules}; }}; }}""")
     w.attack(rate=5000)
     for n, source in enumerate(sources):
         sock = w.connect(source=source)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .harness import wait_for
 from .netns import Netns
-from .world import NOBODY_MAC, for_both, forward
+from .world import NOBODY_MAC, V4, for_both, forward
 
 BACK_MAC = "02:00:00:00:00:0b"
 
@@ -27,6 +27,25 @@ def one_way(w):
     backend = w.backend()
     add_way_back(w, backend)
     return backend
+
+
+def behind_nat(w):
+    """A client behind a home router, which masquerades and drops invalid packets."""
+    home = Netns()
+    near, far = ("10.0.0.1", "10.0.0.2") if w.f is V4 else ("fd00::1", "fd00::2")
+    forward(w.outside)
+    w.outside.ip(
+        f"link add home up type veth peer home netns {home.name}\n"
+        f"addr add {near}/{w.f.length} dev home"
+    )
+    home.ip(f"link set home up\naddr add {far}/{w.f.length} dev home\nroute add default via {near}")
+    w.outside.nft("""table inet home {
+        chain post { type nat hook postrouting priority srcnat
+            oifname wan0 iifname home masquerade; }
+        chain on { type filter hook forward priority 0; ct state invalid drop; }
+    }""")
+    w.settle(home, w.f.server)
+    return home, far
 
 
 @dataclass
