@@ -16,7 +16,7 @@ BURST = 128
 
 def hop(w, samples):
     """Each sample for just over the threshold. Return the share that passed after the first."""
-    w.server.set(imbalance_threshold=(BURST - 3) // SLOW, interval_ms=1000 * SLOW)
+    w.server.set(imbalance_threshold=BURST * 3 // 4 // SLOW, interval_ms=1000 * SLOW)
     flood = w.start_flood(*(s for s in samples for _ in range(BURST)), rate=1280 // SLOW)
     wait_for(lambda: w.server.stats()["syn_seen"] > 1280, "the first second")
     before = w.server.stats()
@@ -42,7 +42,9 @@ def hopping_over_addresses(w):
     w.listen()
     w.server.ip(for_both("route add local {f.backend}/{f.length} dev lo").replace(".2/", ".0/"))
     lt(hop(w, [w.syn(dst=f"{w.f.backend[:-1]}{n}") for n in range(1, 31)]), 0.05)
-    eq((w.server.stats()["attacks"], len(log.lines("all addresses"))), (1, 1))
+    # The first address may have been reported by itself before the third was left.
+    eq(len(log.lines("all addresses")), 1)
+    lt(w.server.stats()["attacks"], 4)
 
 
 @case

@@ -37,6 +37,8 @@ def flood(w, **more):
 def postrouting_rules_hold_for_synacks(w):
     """Field case 22, for all clients and for one."""
     w.serve()
+    # Only a neighbour that is known to be there lets replies take the short cut.
+    w.server.ip(f"neigh change {w.f.outside} dev wan0 nud permanent")
     flood(w)
     special = w.stranger()
     chain(w, "postrouting", f"""{SYNACK} tcp option maxseg size set 1300

@@ -249,6 +249,7 @@ def connections_outlive_the_module_where_conntrack_is_on(w):
 def connections_hold_the_module_where_conntrack_is_off(w):
     log, place = module.Log(w.server), proxied(w, scenes.routed, serve=False)
     sock, peer = w.connect(to=place.address), place.listener.accept()[0]
+    peer.settimeout(5)
     place.flood.stop()
     w.server.set(mode="off")
     wait_for(lambda: w.server.status()["proxied_dependent"] == "1", "status to tell")
