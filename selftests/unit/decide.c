@@ -12,6 +12,8 @@ static const struct host plain, dropping = { .cookie = true, ENDS(REPLAY, FIREWA
 static const union syndef_offer offer = { .terms = { .mss = 1460 } };
 
 /* A row's history. Each of these gets the packet, at first a SYN, and may change it. */
+typedef void (*step_t)(struct syndef_packet *pkt);
+
 #define STEP(name, ...) static void name(struct syndef_packet *pkt) { __VA_ARGS__; }
 
 static void send_with(const struct syndef_packet *pkt, const struct host *host)
@@ -138,7 +140,7 @@ static const struct row {
 	int line;
 	enum syndef_outcome outcome;
 	enum syndef_counter reason;
-	void (*steps[8])(struct syndef_packet *pkt);
+	step_t steps[8];
 	struct host host;
 	void (*decide)(struct syndef_facts *f, struct syndef_verdict *v);
 } rows[] = {
