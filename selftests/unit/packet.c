@@ -26,7 +26,7 @@ static u32 random_segment(u8 *buf, struct syndef_flow *flow, struct syndef_segme
 		syndef_addr_set4(&flow->daddr, &flow->daddr.word[3]);
 	}
 	seg->has &= 15;
-	seg->flags &= ~(SYNDEF_FIN | SYNDEF_RST);
+	seg->flags &= U8_MAX & ~(SYNDEF_FIN | SYNDEF_RST);
 	seg->wscale %= 15;
 	seg->mss |= 1;
 	return syndef_build(buf, flow, SYNDEF_TO_SERVER, seg);
