@@ -178,7 +178,9 @@ def small_mtu_gro_and_tcpdump(w):
     w.serve()
     strict(w)
     defend(w)
-    argv = "tcpdump", "-Z", "root", "-nlp", "-c", 200, "-i", "wan0", "tcp"
+    # On some kernels the module asks the listener for its options, with ECE and then RST.
+    others = "(tcp[13] & 0x44 == 0) or (ip6 proto 6 and ip6[53] & 0x44 == 0)"
+    argv = "tcpdump", "-Z", "root", "-nlp", "-c", 200, "-i", "wan0", others
     tcpdump = w.server.start(*argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     while "listening" not in tcpdump.stderr.readline():
         true(tcpdump.poll() is None)

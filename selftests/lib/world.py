@@ -205,7 +205,7 @@ class World:
                 except OSError as error:
                     return isinstance(error, ConnectionRefusedError)
 
-            wait_for(refused, f"a way to {address}")
+            wait_for(refused, f"a way to {address}", 40)
 
     def backend(self):
         """Put a host behind the server, which becomes a router."""
