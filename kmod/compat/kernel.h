@@ -3,6 +3,8 @@
 #ifndef _SYNDEF_COMPAT_KERNEL_H
 #define _SYNDEF_COMPAT_KERNEL_H
 
+#include <net/fib_rules.h>
+
 #include "cpu_lock.h"
 #include "ipv6.h"
 
@@ -68,6 +70,20 @@ static inline bool syndef_kernel_cgroup_filters(struct sock *sk)
 #else
 	return false;
 #endif
+}
+
+/* A family's routing rules, or NULL if it can have none. */
+static inline const struct fib_rules_ops *syndef_kernel_route_rules(const struct net *net, bool v6)
+{
+#ifdef CONFIG_IPV6_MULTIPLE_TABLES
+	if (v6)
+		return net->ipv6.fib6_rules_ops;
+#endif
+#ifdef CONFIG_IP_MULTIPLE_TABLES
+	if (!v6)
+		return net->ipv4.rules_ops;
+#endif
+	return NULL;
 }
 
 /* The kernel's cookie for a SYN. */

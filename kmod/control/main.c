@@ -5,6 +5,7 @@
 #include "host/conntrack_calls.h"
 #include "host/secrets.h"
 
+#include "kfunc.h"
 #include "netlink.h"
 #include "proc.h"
 #include "secrets_file.h"
@@ -90,6 +91,7 @@ static void __net_exit net_pre_exit(struct net *net)
 	syndef_proc_exit(net);
 	mutex_lock(&sn->lock);
 	sn->dying = true;
+	WRITE_ONCE(sn->dp.early, SYNDEF_EARLY_NONE);
 	syndef_hooks_set(net, &sn->watch, false);
 	syndef_hooks_set(net, &sn->local_in, false);
 	mutex_unlock(&sn->lock);
@@ -133,6 +135,7 @@ static int __init syndef_init(void)
 	if (err)
 		return err;
 	syndef_secrets_find();
+	syndef_kfunc_init();
 	err = register_pernet_subsys(&net_ops);
 	if (err)
 		goto err_nets;

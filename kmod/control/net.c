@@ -59,11 +59,25 @@ int syndef_net_alloc(struct syndef_net *sn)
 	return 0;
 }
 
+static enum syndef_early work_for_xdp(struct syndef_net *sn)
+{
+	const struct syndef_policy *policy = syndef_net_policy(sn);
+	enum syndef_mode mode = syndef_net_settings(sn).mode;
+
+	if (mode != SYNDEF_MODE_AUTO && mode != SYNDEF_MODE_ALWAYS)
+		return SYNDEF_EARLY_NONE;
+	if (mode == SYNDEF_MODE_ALWAYS || syndef_services_attacked(sn->dp.state.services) ||
+	    (policy && syndef_policy_sees_all(policy)))
+		return SYNDEF_EARLY_ALL;
+	return policy ? SYNDEF_EARLY_SYNS : SYNDEF_EARLY_NONE;
+}
+
 /* A packet that starts an attack sets the flag itself, and then has this run again. */
 static void update_alert(struct syndef_net *sn, bool checking_cookies)
 {
 	const struct syndef_policy *policy = syndef_net_policy(sn);
 	const struct syndef_state *state = &sn->dp.state;
+	enum syndef_early early = work_for_xdp(sn);
 	bool alert = checking_cookies || state->servers.count ||
 		     syndef_net_settings(sn).mode == SYNDEF_MODE_ALWAYS ||
 		     syndef_challenges_any_out(&state->challenges, jiffies) ||
@@ -72,6 +86,9 @@ static void update_alert(struct syndef_net *sn, bool checking_cookies)
 
 	if (alert != READ_ONCE(sn->dp.alert))
 		WRITE_ONCE(sn->dp.alert, alert);
+	if (early != sn->dp.early)
+		/* Pairs with syndef_xdp(), which may not have seen the tables yet. */
+		smp_store_release(&sn->dp.early, early);
 }
 
 static bool needs_local_in(const struct syndef_net *sn)

@@ -7,6 +7,7 @@
 #include "host/conntrack.h"
 #include "host/secrets.h"
 
+#include "kfunc.h"
 #include "net.h"
 #include "proc.h"
 
@@ -122,6 +123,7 @@ static int status_show(struct seq_file *m, void *unused)
 	settings = syndef_net_settings(sn);
 	window = READ_ONCE(state->challenges.until[SYNDEF_ACTION_COOKIE]) - jiffies;
 	show_state(m, sn, &settings);
+	syndef_kfunc_show_status(m);
 	show_number(m, "syn_rate", history->syn_rate);
 	show_number(m, "handshake_rate", history->handshake_rate);
 	show_number(m, "peak_syn_rate", history->peak_syn_rate);
@@ -298,6 +300,7 @@ int syndef_proc_init(struct net *net)
 	    proc_create_net_single("services", 0444, dir, services_show, NULL) &&
 	    proc_create_net_single("signatures", 0444, dir, signatures_show, NULL) &&
 	    proc_create_net_single("percpu", 0444, dir, percpu_show, NULL) &&
+	    proc_create_net_single("links", 0444, dir, syndef_kfunc_show_links, NULL) &&
 	    proc_create_net("known", 0400, dir, &known_ops, sizeof(struct seq_net_private)))
 		return 0;
 	syndef_proc_exit(net);

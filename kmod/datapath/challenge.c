@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Making and sending the replies of the challenges that have one, and recalling them. */
-#include "host/reply.h"
+/* Making the replies of the challenges that have one, and recalling them. */
 #include "host/secrets.h"
 
 #include "query.h"
@@ -106,41 +105,34 @@ static void make_remote_cookie(struct syndef_query *q, struct syndef_segment *se
 	seg->mss = min(seg->mss, q->way_back->metrics.mss);
 }
 
-/* The SYN's own buffer may be used up, even if this fails. */
-bool syndef_challenge_send(struct syndef_query *q, const struct syndef_verdict *v)
+/* For any challenge but "retransmit". Return false if the listener has just gone. */
+bool syndef_challenge_make(struct syndef_query *q, const struct syndef_verdict *v,
+			   struct syndef_segment *seg)
 {
 	struct syndef_listener_info *listener = q->listener;
-	struct syndef_segment seg = {
+
+	*seg = (struct syndef_segment){
 		.ack = q->facts.pkt.seq + 1,
 		.window = U16_MAX,
 		.flags = SYNDEF_SYN | SYNDEF_ACK,
+		.ttl = q->way_back->ttl,
 	};
-
-	switch (v->challenge) {
-	case SYNDEF_ACTION_COOKIE:
-		if (!listener)
-			make_remote_cookie(q, &seg);
-		else if (!make_cookie(q, listener, v->own_cookie, &seg))
-			return false;
-		break;
-	case SYNDEF_ACTION_PROXY:
-		make_proxy(q, &seg);
-		break;
-	case SYNDEF_ACTION_PROBE:
-		make_probe(&q->facts, &seg);
-		break;
-	case SYNDEF_ACTION_RESET:
-		make_reset(q, &seg);
-		break;
-	default:
-		return true;
-	}
-	seg.ttl = q->way_back->ttl;
 	if (listener) {
-		seg.ttl = listener->origin.ttl ?: seg.ttl;
-		seg.tos = listener->origin.tos;
+		seg->ttl = listener->origin.ttl ?: seg->ttl;
+		seg->tos = listener->origin.tos;
 	}
-	return syndef_reply_send(&q->rx, q->way_back, &seg, listener);
+	if (likely(v->challenge == SYNDEF_ACTION_COOKIE && listener))
+		return make_cookie(q, listener, v->own_cookie, seg);
+
+	if (v->challenge == SYNDEF_ACTION_COOKIE)
+		make_remote_cookie(q, seg);
+	else if (v->challenge == SYNDEF_ACTION_PROXY)
+		make_proxy(q, seg);
+	else if (v->challenge == SYNDEF_ACTION_PROBE)
+		make_probe(&q->facts, seg);
+	else
+		make_reset(q, seg);
+	return true;
 }
 
 /* The SYN behind a cookie ACK, as far as the cookie has kept it. */

@@ -5,22 +5,32 @@
 
 #include <linux/workqueue.h>
 
+#include "host/link.h"
 #include "host/listener.h"
 #include "host/policy.h"
 #include "host/splice.h"
 
 #include "hold.h"
 
+/* What the XDP front end could take off the hook's hands at present. */
+enum syndef_early {
+	SYNDEF_EARLY_NONE,
+	SYNDEF_EARLY_SYNS,
+	SYNDEF_EARLY_ALL,
+};
+
 /* The tables are allocated before the hooks are first registered, and then stay. */
 struct syndef_datapath {
 	/* Every packet needs a closer look, not only SYNs and their ACKs. */
 	bool alert;
+	u8 early;		/* enum syndef_early */
 	struct syndef_hook_cpu __percpu *cpu;
 	struct net *net;
 	struct syndef_settings __rcu *settings;
 	struct syndef_policy __rcu *policy;
 	struct syndef_listener_cache __percpu *listeners;
 	struct syndef_route_cache routes;
+	struct syndef_xdp_cpu __percpu *xdp;
 	struct delayed_work *worker;
 	struct syndef_state state;
 	struct syndef_hold hold;
@@ -31,6 +41,39 @@ struct syndef_hook_cpu {
 	int stray_countdown;
 	bool busy;		/* what comes by now is a copy or a reply of our own */
 };
+
+#define SYNDEF_PASSED_BITS	8
+
+struct syndef_xdp_cpu {
+	struct syndef_link_cache links;
+	/* Flows of which a segment has just gone on to the hook */
+	struct syndef_passed {
+		u32 tag;
+		u32 at;
+	} passed[BIT(SYNDEF_PASSED_BITS)];
+};
+
+static inline bool syndef_stray_sample(struct syndef_hook_cpu *cpu)
+{
+	if (likely(--cpu->stray_countdown > 0))
+		return false;
+	cpu->stray_countdown = SYNDEF_STRAY_PERIOD;
+	return true;
+}
+
+void syndef_datapath_measure(struct syndef_datapath *dp, u64 reply_began);
+
+/* Now and then a reply is timed, and the pressure on the CPU is measured with it. */
+static inline u64 syndef_reply_begin(struct syndef_datapath *dp)
+{
+	return unlikely(!this_cpu_ptr(dp->state.pressure)->countdown--) ? ktime_get_mono_fast_ns() : 0;
+}
+
+static inline void syndef_reply_end(struct syndef_datapath *dp, u64 began)
+{
+	if (unlikely(began))
+		syndef_datapath_measure(dp, began);
+}
 
 int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes *sizes);
 void syndef_datapath_free(struct syndef_datapath *dp);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "decide/decide.h"
-#include "host/cpu.h"
 #include "host/firewall.h"
+#include "host/reply.h"
 #include "host/rules.h"
 
 #include "act.h"
@@ -49,45 +49,26 @@ static noinline void handle_unsent(struct syndef_query *q, struct syndef_verdict
 	syndef_commit(&q->dp->state, &q->facts, v);
 }
 
-static noinline void measure_pressure(struct syndef_pressure *pressure, u64 reply_began)
-{
-	struct syndef_cpu_times times = { .now = ktime_get_mono_fast_ns() };
-
-	pressure->countdown = SYNDEF_TIME_ONE_IN - 1;
-	syndef_pressure_time_reply(pressure, times.now - reply_began);
-	if (times.now - pressure->last.now < SYNDEF_PRESSURE_PERIOD)
-		return;
-	syndef_cpu_times(&times);
-	syndef_pressure_update(pressure, &times, jiffies);
-}
-
+/* The SYN's own buffer may be used up, even if this fails. */
 static void send_challenge(struct syndef_query *q, struct syndef_verdict *v)
 {
-	struct syndef_pressure *pressure = this_cpu_ptr(q->dp->state.pressure);
-	u64 began = unlikely(!pressure->countdown--) ? ktime_get_mono_fast_ns() : 0;
+	u64 began = syndef_reply_begin(q->dp);
+	struct syndef_segment seg __uninitialized;
 
-	if (unlikely(!syndef_challenge_send(q, v)))
+	if (unlikely(!syndef_challenge_make(q, v, &seg) ||
+		     !syndef_reply_send(&q->rx, q->way_back, &seg, q->listener)))
 		handle_unsent(q, v);
-	if (unlikely(began))
-		measure_pressure(pressure, began);
+	syndef_reply_end(q->dp, began);
 }
 
 static void act_on_verdict(struct syndef_query *q, struct syndef_verdict *v)
 {
 	if (unlikely(v->updates & SYNDEF_DO_QUERY))
 		syndef_act_query_server(q);
-	if (v->outcome == SYNDEF_CHALLENGE)
+	if (syndef_verdict_replies(v))
 		send_challenge(q, v);
-	else if (unlikely(v->outcome > SYNDEF_DROP || v->release))
+	else if (unlikely(!syndef_verdict_is_simple(v)))
 		syndef_act(q, v);
-}
-
-static bool is_sample(struct syndef_hook_cpu *cpu)
-{
-	if (likely(--cpu->stray_countdown > 0))
-		return false;
-	cpu->stray_countdown = SYNDEF_STRAY_PERIOD;
-	return true;
 }
 
 static unsigned int handle_packet(struct syndef_datapath *dp, struct syndef_hook_cpu *cpu,
@@ -101,7 +82,7 @@ static unsigned int handle_packet(struct syndef_datapath *dp, struct syndef_hook
 	syndef_query_parse(&q, state->pf == NFPROTO_IPV6);
 	if (f->kind != SYNDEF_KIND_TCP || !syndef_packet_is_syn(&f->pkt)) {
 		f->has_policy = q.policy && syndef_policy_sees_all(q.policy);
-		f->sampled = f->kind == SYNDEF_KIND_TCP && is_sample(cpu);
+		f->sampled = f->kind == SYNDEF_KIND_TCP && syndef_stray_sample(cpu);
 	}
 
 	syndef_decide(f, &v);

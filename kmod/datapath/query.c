@@ -34,8 +34,7 @@ void syndef_query_parse(struct syndef_query *q, bool v6)
 		q->facts.kind = parse_in_full(pkt, skb, v6);
 }
 
-/* Return netfilter's verdict. What we drop by design is consumed, to spare drop monitors. */
-unsigned int syndef_query_finish(struct syndef_query *q, const struct syndef_verdict *v)
+void syndef_query_count(struct syndef_query *q, const struct syndef_verdict *v)
 {
 	if (v->reason) {
 		syndef_count(q->dp->state.counters, v->reason);
@@ -43,6 +42,12 @@ unsigned int syndef_query_finish(struct syndef_query *q, const struct syndef_ver
 	}
 	if (q->rule != SYNDEF_NO_RULE)
 		syndef_policy_count_hit(q->policy, q->rule);
+}
+
+/* Return netfilter's verdict. What we drop by design is consumed, to spare drop monitors. */
+unsigned int syndef_query_finish(struct syndef_query *q, const struct syndef_verdict *v)
+{
+	syndef_query_count(q, v);
 	syndef_query_release(q);
 	if (syndef_verdict_passes(v))
 		return NF_ACCEPT;
@@ -60,17 +65,23 @@ enum syndef_action syndef_fetch_policy(struct syndef_facts *f)
 {
 	struct syndef_query *q = query_of(f);
 
-	return syndef_policy_match(q->policy, &f->pkt, q->rx.skb, q->rx.in, &q->rule);
+	return syndef_policy_match(q->policy, &q->rx, &q->rule, &q->needs_skb);
 }
 
 void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options)
 {
-	syndef_options_parse(options, query_of(f)->rx.skb->data + f->pkt.thoff, f->pkt.thlen);
+	syndef_options_parse(options, syndef_rx_tcp(&query_of(f)->rx), f->pkt.thlen);
 }
 
+/* Only an sk_buff tells whether a sender on this machine has left its checksum to the card. */
 bool syndef_fetch_checksum_ok(struct syndef_facts *f)
 {
-	return syndef_rx_checksum_ok(&query_of(f)->rx);
+	struct syndef_query *q = query_of(f);
+
+	if (likely(syndef_rx_checksum_ok(&q->rx)))
+		return true;
+	q->needs_skb = true;
+	return false;
 }
 
 enum syndef_socket syndef_fetch_socket(struct syndef_facts *f)
@@ -93,7 +104,7 @@ bool syndef_fetch_welcome(struct syndef_facts *f)
 {
 	struct syndef_query *q = query_of(f);
 
-	return syndef_listener_welcomes(q->listener, &q->rx);
+	return q->rx.skb && syndef_listener_welcomes(q->listener, &q->rx);
 }
 
 const struct syndef_held *syndef_fetch_held(struct syndef_facts *f)
@@ -145,24 +156,29 @@ static noinline enum syndef_return look_up_way_back(struct syndef_query *q,
 	int err = syndef_route_back(&q->dp->routes, &q->rx, origin, &q->route);
 
 	q->way_back = err ? NULL : &q->route;
+	q->needs_skb |= err == -EXDEV;
 	if (err)
 		return err == -EADDRNOTAVAIL ? SYNDEF_RETURN_MARTIAN : SYNDEF_RETURN_NONE;
-	return syndef_route_plain(q->rx.net, q->facts.pkt.flow.v6) ? SYNDEF_RETURN_PLAIN :
-								     SYNDEF_RETURN_BY_RULES;
+	return q->route.by_rules ? SYNDEF_RETURN_BY_RULES : SYNDEF_RETURN_PLAIN;
 }
 
 /* A new routing rule or IPsec policy moves the routes' generation on, and empties the cache. */
 enum syndef_return syndef_fetch_way_back(struct syndef_facts *f)
 {
 	struct syndef_query *q = query_of(f);
-	const struct syndef_listener_info *listener = q->listener;
+	const struct syndef_origin *origin = q->listener ? &q->listener->origin : NULL;
+	const struct syndef_route *route;
 
-	q->way_back = syndef_route_cache_get(&q->dp->routes, q->rx.net, f->pkt.flow.v6,
-					     f->client_id);
-	if (likely(q->way_back && q->way_back->dev == q->rx.in &&
-		   f->bridging != SYNDEF_BRIDGE_CROSSING && !(listener && listener->origin.oif)))
-		return SYNDEF_RETURN_PLAIN;
-	return look_up_way_back(q, listener ? &listener->origin : NULL);
+	route = syndef_route_cache_get(&q->dp->routes, q->rx.net, &f->pkt.flow, f->client_id);
+	q->way_back = route;
+	if (likely(route && route->dev == q->rx.in && f->bridging != SYNDEF_BRIDGE_CROSSING &&
+		   !(origin && origin->oif))) {
+		if (likely(!route->by_rules))
+			return SYNDEF_RETURN_PLAIN;
+		if (route->mark == syndef_route_mark(&q->rx, origin))
+			return SYNDEF_RETURN_BY_RULES;
+	}
+	return look_up_way_back(q, origin);
 }
 
 bool syndef_fetch_has_rules(struct syndef_facts *f)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The front end for a packet in an sk_buff: it supplies the decision's facts from the host. */
+/* Supplies the decision's facts from the host, for a packet in an sk_buff or in a driver's frame. */
 #ifndef _SYNDEF_QUERY_H
 #define _SYNDEF_QUERY_H
 
@@ -16,6 +16,7 @@ struct syndef_query {
 	/* Left by the facts of the same name, for the steps that follow */
 	const struct syndef_policy *policy;
 	u32 rule;
+	bool needs_skb;				/* without one, some fact is only a guess */
 	struct syndef_listener_info *listener;
 	const struct syndef_route *way_back;	/* a cached route, or the next field */
 	struct syndef_route route;
@@ -26,7 +27,11 @@ static __always_inline void syndef_query_init(struct syndef_query *q, struct syn
 					      struct sk_buff *skb, struct net_device *in)
 {
 	q->dp = dp;
-	q->rx = (struct syndef_rx){ &q->facts.pkt, skb, in, dp->net };
+	q->rx.pkt = &q->facts.pkt;
+	q->rx.skb = skb;
+	q->rx.in = in;
+	q->rx.net = dp->net;
+	q->needs_skb = false;
 	q->policy = rcu_dereference(dp->policy);
 	q->rule = SYNDEF_NO_RULE;
 	q->listener = NULL;
@@ -34,10 +39,21 @@ static __always_inline void syndef_query_init(struct syndef_query *q, struct syn
 	q->facts.settings = rcu_dereference(dp->settings);
 	q->facts.now = jiffies;
 	q->facts.ifindex = in->ifindex;
-	q->facts.bridging = syndef_skb_bridging(skb);
+	q->facts.bridging = skb ? syndef_skb_bridging(skb) : SYNDEF_BRIDGE_NONE;
 	q->facts.sampled = false;
 	q->facts.has_policy = q->policy;
 	q->facts.known = 0;
+}
+
+static inline bool syndef_verdict_replies(const struct syndef_verdict *v)
+{
+	return v->outcome == SYNDEF_CHALLENGE && v->challenge != SYNDEF_ACTION_RETRANSMIT;
+}
+
+/* Whether nothing is left to do but to pass, drop or challenge the packet. */
+static inline bool syndef_verdict_is_simple(const struct syndef_verdict *v)
+{
+	return (v->outcome <= SYNDEF_DROP || v->outcome == SYNDEF_CHALLENGE) && !v->release;
 }
 
 static inline void syndef_query_release(struct syndef_query *q)
@@ -47,9 +63,11 @@ static inline void syndef_query_release(struct syndef_query *q)
 }
 
 void syndef_query_parse(struct syndef_query *q, bool v6);
+void syndef_query_count(struct syndef_query *q, const struct syndef_verdict *v);
 unsigned int syndef_query_finish(struct syndef_query *q, const struct syndef_verdict *v);
 
-bool syndef_challenge_send(struct syndef_query *q, const struct syndef_verdict *v);
+bool syndef_challenge_make(struct syndef_query *q, const struct syndef_verdict *v,
+			   struct syndef_segment *seg);
 struct syndef_segment syndef_challenge_recall_syn(struct syndef_query *q);
 bool syndef_challenge_recall_synack(struct syndef_query *q, const struct syndef_segment *syn,
 				    struct syndef_segment *synack);

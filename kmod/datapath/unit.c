@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What a flood packet runs through is compiled as one unit, so that the hook
- * can inline across the layers. Calls between them would add a third to the
+ * What a flood packet runs through is compiled as one unit, so that the front
+ * ends can inline across the layers. Calls between them would add a third to the
  * cost of a dropped packet. Each of these files also builds by itself.
  */
 #include "lib/bloom.c"
@@ -26,3 +26,4 @@
 #include "commit.c"
 #include "query.c"
 #include "hook.c"
+#include "xdp.c"

@@ -2,6 +2,7 @@
 #include <linux/bpf-cgroup.h>
 #include <linux/inetdevice.h>
 #include <net/inet6_hashtables.h>
+#include <net/sock_reuseport.h>
 #include <net/tcp.h>
 
 #include "compat/kernel.h"
@@ -12,6 +13,7 @@
 
 /* Look afresh this often in each jiffy, so that light traffic meets no stale answer. */
 #define FRESH_LOOKUPS	4
+#define GROUP_MAX	512	/* members of a SO_REUSEPORT group that are worth comparing */
 
 /* The stack finds sockets by the VRF's index and then by the real link's. */
 static __always_inline void get_interfaces(const struct syndef_rx *rx, int *dif, int *sdif)
@@ -87,11 +89,12 @@ static struct sock *listener_find(const struct syndef_rx *rx)
 {
 	const struct syndef_flow *flow = &rx->pkt->flow;
 	struct net *net = rx->net;
-	int dif, sdif, offset, doff = rx->pkt->thlen;
+	int dif, sdif, offset = 0, doff = rx->pkt->thlen;
 	struct sock *sk;
 
 	get_interfaces(rx, &dif, &sdif);
-	offset = show_as_tcp(rx);
+	if (rx->skb)
+		offset = show_as_tcp(rx);
 	if (flow->v6)
 		sk = inet6_lookup_listener(net, rx->skb, doff, &flow->saddr.in6, flow->sport,
 					   &flow->daddr.in6, ntohs(flow->dport), dif, sdif);
@@ -99,7 +102,8 @@ static struct sock *listener_find(const struct syndef_rx *rx)
 		sk = __inet_lookup_listener(net, rx->skb, doff, flow->saddr.word[3],
 					    flow->sport, flow->daddr.word[3], ntohs(flow->dport),
 					    dif, sdif);
-	show_as_before(rx, offset);
+	if (rx->skb)
+		show_as_before(rx, offset);
 	return sk;
 }
 
@@ -222,7 +226,7 @@ static void listener_origin(const struct sock *sk, const struct syndef_rx *rx,
 	if (unlikely(READ_ONCE(rx->net->ipv4.sysctl_tcp_reflect_tos)))
 		tos = syndef_rx_dsfield(rx);
 	origin->oif = READ_ONCE(sk->sk_bound_dev_if);
-	origin->mark = inet_request_mark(sk, rx->skb);
+	origin->mark = rx->skb ? inet_request_mark(sk, rx->skb) : READ_ONCE(sk->sk_mark);
 	origin->ttl = max(ttl, 0);
 	origin->tos = tos & ~INET_ECN_MASK;
 }
@@ -244,7 +248,7 @@ static bool bridge_filters(const struct syndef_rx *rx)
 #ifdef CONFIG_NETFILTER_FAMILY_BRIDGE
 	const struct nf_hook_entries *hooks;
 
-	if (likely(!syndef_skb_bridging(rx->skb)))
+	if (likely(!syndef_rx_bridging(rx)))
 		return false;
 	/* br_netfilter has a hook of its own there, which unlike a chain has no data. */
 	hooks = rcu_dereference(rx->net->nf.hooks_bridge[NF_BR_LOCAL_IN]);
@@ -257,6 +261,13 @@ static bool bridge_filters(const struct syndef_rx *rx)
 static bool listener_needs_ecn(const struct sock *sk)
 {
 	return READ_ONCE(inet_csk(sk)->icsk_ca_ops)->flags & TCP_CONG_NEEDS_ECN;
+}
+
+static bool picked_by_program(const struct sock *sk)
+{
+	const struct sock_reuseport *group = rcu_dereference(sk->sk_reuseport_cb);
+
+	return group && rcu_access_pointer(group->prog);
 }
 
 static void describe_listener(struct sock *sk, const struct syndef_rx *rx,
@@ -281,6 +292,7 @@ static void describe_listener(struct sock *sk, const struct syndef_rx *rx,
 		.takes_request = SYNDEF_KERNEL_TAKES_REQUESTS && !sk_is_mptcp(sk),
 		.tracked = has_rules && syndef_rules_track(rx->net, v6),
 	};
+	info->needs_skb = info->facts.choosy || picked_by_program(sk);
 	info->mss_clamp = tcp_mss_clamp(tcp_sk(sk), U16_MAX);
 	listener_origin(sk, rx, &info->origin);
 	info->sk = sk;
@@ -292,11 +304,45 @@ static bool description_lasts(const struct sock *sk)
 {
 	const struct net *net = sock_net(sk);
 
-	return !rcu_access_pointer(sk->sk_reuseport_cb) &&
+	return !picked_by_program(sk) &&
 	       !rcu_access_pointer(net->bpf.run_array[NETNS_BPF_SK_LOOKUP]) &&
 	       READ_ONCE(sk->sk_ack_backlog) <= READ_ONCE(sk->sk_max_ack_backlog) / 2 &&
 	       !READ_ONCE(net->ipv4.sysctl_tcp_fwmark_accept) &&
 	       !READ_ONCE(net->ipv4.sysctl_tcp_reflect_tos) && !syndef_listener_signs(sk, NULL);
+}
+
+/* Whether a SYN gets the same answer from @member as from the listener in @info. */
+static bool answers_alike(const struct syndef_listener_info *info, struct sock *member,
+			  const struct syndef_rx *rx)
+{
+	const struct sock *sk = info->sk;
+	struct syndef_listener_info other;
+
+	describe_listener(member, rx, &other);
+	/* These only call for pruning, and the fresh look-ups will come across them. */
+	other.facts.syn_queue_full = info->facts.syn_queue_full;
+	other.facts.crowded = info->facts.crowded;
+	return description_lasts(member) && !memcmp(&other.facts, &info->facts, sizeof(other.facts)) &&
+	       other.needs_ecn == info->needs_ecn && other.mss_clamp == info->mss_clamp &&
+	       other.origin.oif == info->origin.oif && other.origin.mark == info->origin.mark &&
+	       other.origin.ttl == info->origin.ttl && other.origin.tos == info->origin.tos &&
+	       tcp_full_space(member) == tcp_full_space(sk) &&
+	       READ_ONCE(tcp_sk(member)->window_clamp) == READ_ONCE(tcp_sk(sk)->window_clamp) &&
+	       !(data_race(member->sk_userlocks ^ sk->sk_userlocks) & SOCK_RCVBUF_LOCK);
+}
+
+/* A server's workers usually set their SO_REUSEPORT sockets up alike. Then any stands for all. */
+static bool group_is_uniform(const struct syndef_listener_info *info, const struct syndef_rx *rx)
+{
+	struct sock_reuseport *group = rcu_dereference(info->sk->sk_reuseport_cb);
+	unsigned int count = group ? READ_ONCE(group->num_socks) : 0, i;
+
+	/* Pairs with the barrier that precedes a rise in the count. */
+	smp_rmb();
+	for (i = 0; i < count; i++)
+		if (count > GROUP_MAX || !answers_alike(info, READ_ONCE(group->socks[i]), rx))
+			return false;
+	return true;
 }
 
 static bool slot_fits(const struct syndef_listener_slot *slot, const struct syndef_rx *rx,
@@ -312,18 +358,21 @@ static noinline struct syndef_listener_info *fill_slot(struct syndef_listener_sl
 {
 	struct sock *sk = listener_find(rx);
 
-	if (sk && service && description_lasts(sk)) {
-		slot->lookups = slot_fits(slot, rx, service, now) ? slot->lookups + 1 : 1;
+	if (!slot_fits(slot, rx, service, now)) {
 		slot->service = service;
 		slot->at = now;
 		slot->in = rx->in;
-	} else {
+		slot->lookups = 0;
+		slot->varies = !service;
+	}
+	if (sk)
+		describe_listener(sk, rx, &slot->info);
+	if (!sk || slot->varies || !description_lasts(sk) ||
+	    (++slot->lookups == FRESH_LOOKUPS && !group_is_uniform(&slot->info, rx))) {
+		slot->varies = true;
 		slot->lookups = 0;
 	}
-	if (!sk)
-		return NULL;
-	describe_listener(sk, rx, &slot->info);
-	return &slot->info;
+	return sk ? &slot->info : NULL;
 }
 
 /*

@@ -11,6 +11,7 @@
 struct syndef_listener_info {
 	struct syndef_listener_facts facts;
 	bool needs_ecn;			/* as DCTCP does */
+	bool needs_skb;			/* a program picks it, or judges its packets */
 	u16 mss_clamp;
 	struct syndef_origin origin;
 	struct sock *sk;		/* NULL unless it was found for this very packet */
@@ -28,6 +29,7 @@ struct syndef_listener_cache {
 		const struct net_device *in;
 		unsigned long at;
 		u32 lookups;
+		bool varies;		/* in this jiffy, no answer is kept */
 		struct syndef_listener_info info;
 	} slot[SYNDEF_CACHED_LISTENERS];
 };

@@ -13,8 +13,8 @@
 struct policy_query {
 	struct syndef_tree_query base;
 	const struct syndef_policy *policy;
-	const struct sk_buff *skb;
-	const struct net_device *dev;
+	const struct syndef_rx *rx;
+	bool *needs_skb;
 };
 
 static int create_filters(struct syndef_policy *policy)
@@ -133,51 +133,52 @@ u64 syndef_policy_hits(const struct syndef_policy *policy, u32 rule)
 	return sum;
 }
 
-static bool has_layout(const struct syndef_packet *pkt, const struct sk_buff *skb, u64 layout)
+static bool has_layout(const struct syndef_rx *rx, u64 layout)
 {
+	const struct syndef_packet *pkt = rx->pkt;
 	struct syndef_options options;
 
-	if (!pkt->thlen || pkt->thoff + pkt->thlen > skb_headlen(skb))
+	if (!pkt->thlen || (rx->skb && pkt->thoff + pkt->thlen > skb_headlen(rx->skb)))
 		return false;
-	syndef_options_parse(&options, skb->data + pkt->thoff, pkt->thlen);
+	syndef_options_parse(&options, syndef_rx_tcp(rx), pkt->thlen);
 	return options.layout == layout;
 }
 
 static bool run_test(const struct syndef_tree_query *base, const struct syndef_policy_test *test)
 {
 	const struct policy_query *query = container_of(base, struct policy_query, base);
+	const struct syndef_rx *rx = query->rx;
 
 	switch (test->type) {
 	case SYNDEF_TEST_DEVICE:
 		/* A packet that races with a rename may see either name, or neither. */
-		return query->dev && !strncmp(query->dev->name, test->name, test->arg);
+		return !strncmp(rx->in->name, test->name, test->arg);
 	case SYNDEF_TEST_OPTIONS:
-		return has_layout(base->pkt, query->skb, test->layout);
+		return has_layout(rx, test->layout);
 	default:
-		return bpf_prog_run(query->policy->filters[test->index], query->skb);
+		*query->needs_skb = true;
+		return rx->skb && bpf_prog_run(query->policy->filters[test->index], rx->skb);
 	}
 }
 
 /**
  * syndef_policy_match - find the first rule that matches a packet
  * @policy: the policy
- * @pkt: the packet's description
- * @skb: the packet, from its IP header on
- * @dev: the link it came by, or NULL
+ * @rx: the packet
  * @rule: set to the rule, or to SYNDEF_NO_RULE
+ * @needs_skb: set if a packet filter had a say, which cannot run without one
  *
  * Context: bottom halves off, under RCU.
  * Return: the rule's action, or SYNDEF_ACTION_PROTECT if there is none.
  */
-enum syndef_action syndef_policy_match(const struct syndef_policy *policy,
-				       const struct syndef_packet *pkt, const struct sk_buff *skb,
-				       const struct net_device *dev, u32 *rule)
+enum syndef_action syndef_policy_match(const struct syndef_policy *policy, const struct syndef_rx *rx,
+				       u32 *rule, bool *needs_skb)
 {
 	const struct policy_query query = {
-		.base = { .ask = run_test, .pkt = pkt },
+		.base = { .ask = run_test, .pkt = rx->pkt },
 		.policy = policy,
-		.skb = skb,
-		.dev = dev,
+		.rx = rx,
+		.needs_skb = needs_skb,
 	};
 	u32 found = syndef_tree_match(&policy->tree, &query.base);
 

@@ -5,9 +5,9 @@
 
 #include "lib/policy_tree.h"
 
-struct net_device;
+#include "rx.h"
+
 struct netlink_ext_ack;
-struct sk_buff;
 
 /* The per-CPU allocator has no pieces above 32 KiB. */
 #define SYNDEF_HITS_PER_BLOCK 2048
@@ -24,9 +24,8 @@ struct syndef_policy *syndef_policy_create(void *image, u32 size, struct netlink
 void syndef_policy_free(struct syndef_policy *policy);
 void syndef_policy_count_hit(const struct syndef_policy *policy, u32 rule);
 u64 syndef_policy_hits(const struct syndef_policy *policy, u32 rule);
-enum syndef_action syndef_policy_match(const struct syndef_policy *policy,
-				       const struct syndef_packet *pkt, const struct sk_buff *skb,
-				       const struct net_device *dev, u32 *rule);
+enum syndef_action syndef_policy_match(const struct syndef_policy *policy, const struct syndef_rx *rx,
+				       u32 *rule, bool *needs_skb);
 
 static inline const void *syndef_policy_image(const struct syndef_policy *policy, u32 *size)
 {

@@ -60,7 +60,7 @@ static void recycle_skb(struct sk_buff *skb, const struct syndef_flow *flow,
 static bool send_short_cut(struct syndef_rx *rx, const struct syndef_route *route,
 			   const struct syndef_segment *seg)
 {
-	unsigned int headroom = LL_RESERVED_SPACE(route->dev);	/* at least HH_DATA_MOD */
+	unsigned int headroom = LL_RESERVED_SPACE(route->dev);
 	struct sk_buff *skb = rx->skb;
 
 	if (likely(can_recycle(skb, headroom))) {
@@ -72,8 +72,7 @@ static bool send_short_cut(struct syndef_rx *rx, const struct syndef_route *rout
 			return false;
 	}
 	skb->dev = route->dev;
-	memcpy(skb->data - sizeof(route->header), route->header, sizeof(route->header));
-	__skb_push(skb, route->header_len);
+	memcpy(__skb_push(skb, ETH_HLEN), &route->header, ETH_HLEN);
 	return was_sent(dev_queue_xmit(skb));
 }
 
@@ -121,7 +120,7 @@ bool syndef_reply_send(struct syndef_rx *rx, const struct syndef_route *route,
 {
 	int err;
 
-	if (likely(route->header_len))
+	if (likely(route->has_header))
 		return send_short_cut(rx, route, seg);
 	if (!route->dst)
 		return send_bridged(rx, route, seg);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/if_vlan.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 #include <net/arp.h>
@@ -50,11 +51,36 @@ struct hop {
 	const u32 *metrics;
 };
 
-static bool find_hop4(struct net *net, const struct syndef_flow *flow, struct hop *hop)
+static void reply_flow4(struct flowi4 *fl, const struct net *net, const struct syndef_flow *flow,
+			int oif, u32 mark)
 {
-	struct flowi4 fl = { .daddr = flow->saddr.word[3] };
-	struct fib_result res;
+	flowi4_init_output(fl, oif, mark, 0, RT_SCOPE_UNIVERSE, IPPROTO_TCP, FLOWI_FLAG_ANYSRC,
+			   flow->saddr.word[3], flow->daddr.word[3], flow->sport, flow->dport,
+			   sock_net_uid(net, NULL));
+}
 
+static void reply_flow6(struct flowi6 *fl, const struct net *net, const struct syndef_flow *flow,
+			int oif, u32 mark)
+{
+	*fl = (struct flowi6){
+		.flowi6_oif = oif,
+		.flowi6_iif = LOOPBACK_IFINDEX,
+		.flowi6_mark = mark,
+		.flowi6_proto = IPPROTO_TCP,
+		.flowi6_uid = sock_net_uid(net, NULL),
+		.daddr = flow->saddr.in6,
+		.saddr = flow->daddr.in6,
+		.fl6_dport = flow->sport,
+		.fl6_sport = flow->dport,
+	};
+}
+
+static bool find_hop4(struct net *net, const struct syndef_flow *flow, u32 mark, struct hop *hop)
+{
+	struct fib_result res;
+	struct flowi4 fl;
+
+	reply_flow4(&fl, net, flow, 0, mark);
 	if (fib_lookup(net, &fl, &res, 0) || res.type != RTN_UNICAST ||
 	    fib_info_num_path(res.fi) > 1)
 		return false;
@@ -62,11 +88,13 @@ static bool find_hop4(struct net *net, const struct syndef_flow *flow, struct ho
 	return true;
 }
 
-static noinline bool find_hop6(struct net *net, const struct syndef_flow *flow, struct hop *hop)
+static noinline bool find_hop6(struct net *net, const struct syndef_flow *flow, u32 mark,
+			       struct hop *hop)
 {
-	struct flowi6 fl = { .daddr = flow->saddr.in6, .saddr = flow->daddr.in6 };
 	struct fib6_result res = {};
+	struct flowi6 fl;
 
+	reply_flow6(&fl, net, flow, 0, mark);
 	if (fib6_lookup(net, 0, &fl, &res, RT6_LOOKUP_F_HAS_SADDR) ||
 	    res.fib6_type != RTN_UNICAST || READ_ONCE(res.f6i->fib6_nsiblings) ||
 	    (res.f6i->nh && nexthop_is_multipath(res.f6i->nh)))
@@ -94,47 +122,73 @@ static u32 link_mtu(const struct net_device *dev, bool v6)
 	return idev ? READ_ONCE(idev->cnf.mtu6) : READ_ONCE(dev->mtu);
 }
 
-static bool copy_header(struct syndef_route *route, const struct hh_cache *hh)
+static bool has_ipsec(const struct net *net)
 {
-	unsigned int seq, len;
-
-	do {
-		seq = read_seqbegin(&hh->hh_lock);
-		/* Pairs with eth_header_cache(), which first fills it without the lock. */
-		len = smp_load_acquire(&hh->hh_len);
-		memcpy(route->header, hh->hh_data, sizeof(route->header));
-	} while (read_seqretry(&hh->hh_lock, seq));
-	route->header_len = len;
-	return len && len <= sizeof(route->header);
+#ifdef CONFIG_XFRM
+	return READ_ONCE(net->xfrm.policy_count[XFRM_POLICY_OUT]);
+#else
+	return false;
+#endif
 }
 
-/* Anything but one resolved next hop with a ready link header is left to the stack. */
-static bool find_short_cut(struct syndef_route_cache *cache, const struct syndef_rx *rx,
+/* As in fib_lookup(), a rule that is being added may be missed. */
+static bool has_rules(const struct net *net, bool v6)
+{
+	return v6 ? data_race(fib6_has_custom_rules(net)) : data_race(fib4_has_custom_rules(net));
+}
+
+/* Whether IPsec or an output rule may have a say in any reply. */
+bool syndef_route_needs_stack(const struct net *net, bool v6)
+{
+	return has_ipsec(net) || syndef_rules_see_replies(net, v6);
+}
+
+/* A link that lets its header be cached has nothing of its own to add. A VLAN adds it later. */
+static bool takes_plain_header(const struct net_device *dev)
+{
+	return dev->type == ARPHRD_ETHER && dev->addr_len == ETH_ALEN && dev->header_ops &&
+	       (dev->header_ops->cache || is_vlan_dev(dev));
+}
+
+static void make_header(struct syndef_route *route, const struct neighbour *neigh, bool v6)
+{
+	neigh_ha_snapshot(route->header.h_dest, neigh, route->dev);
+	memcpy(route->header.h_source, route->dev->dev_addr, ETH_ALEN);
+	route->header.h_proto = v6 ? htons(ETH_P_IPV6) : htons(ETH_P_IP);
+	route->has_header = true;
+}
+
+/* Anything but one resolved next hop on Ethernet is left to the stack. */
+static bool find_short_cut(struct syndef_route_cache *cache, const struct syndef_rx *rx, u32 mark,
 			   struct syndef_route *route)
 {
 	const struct syndef_flow *flow = &rx->pkt->flow;
 	struct net *net = rx->net;
 	u32 generation = syndef_routes_generation(net, flow->v6);
+	bool by_rules = has_rules(net, flow->v6);
 	const struct neighbour *neigh;
 	struct net_device *dev;
 	struct hop hop;
 	u32 mtu;
 
-	if (!(flow->v6 ? find_hop6(net, flow, &hop) : find_hop4(net, flow, &hop)) ||
+	if (syndef_route_needs_stack(net, flow->v6) ||
+	    (by_rules && !syndef_route_cache_usable(cache, net, flow->v6)))
+		return false;
+	if (!(flow->v6 ? find_hop6(net, flow, mark, &hop) : find_hop4(net, flow, mark, &hop)) ||
 	    hop.next->nhc_lwtstate)
 		return false;
-	neigh = find_neighbour(hop.next, flow);
+	dev = hop.next->nhc_dev;
+	neigh = takes_plain_header(dev) ? find_neighbour(hop.next, flow) : NULL;
 	if (!neigh || !(READ_ONCE(neigh->nud_state) & NUD_CONNECTED))
 		return false;
-	dev = hop.next->nhc_dev;
 	mtu = read_metric(hop.metrics, RTAX_MTU) ?: link_mtu(dev, flow->v6);
 	syndef_route_of_link(route, net, dev, mtu, flow->v6);
 	apply_metrics(route, hop.metrics);
-	if (!copy_header(route, &neigh->hh))
-		return false;
+	make_header(route, neigh, flow->v6);
+	route->by_rules = by_rules;
+	route->mark = mark;
 	if (hop.next->nhc_gw_family && dev == rx->in)
-		syndef_route_cache_put(cache, flow->v6, generation,
-				       syndef_client_id(&flow->saddr, flow->v6), route);
+		syndef_route_cache_put(cache, net, flow, generation, route);
 	return true;
 }
 
@@ -143,9 +197,7 @@ static struct dst_entry *lookup4(struct net *net, const struct syndef_flow *flow
 	struct flowi4 fl;
 	struct rtable *rt;
 
-	flowi4_init_output(&fl, oif, mark, 0, RT_SCOPE_UNIVERSE, IPPROTO_TCP, FLOWI_FLAG_ANYSRC,
-			   flow->saddr.word[3], flow->daddr.word[3], flow->sport, flow->dport,
-			   sock_net_uid(net, NULL));
+	reply_flow4(&fl, net, flow, oif, mark);
 	rt = ip_route_output_flow(net, &fl, NULL);
 	if (IS_ERR(rt))
 		return ERR_PTR(-ENETUNREACH);
@@ -157,20 +209,12 @@ static struct dst_entry *lookup4(struct net *net, const struct syndef_flow *flow
 
 static struct dst_entry *lookup6(struct net *net, const struct syndef_flow *flow, int oif, u32 mark)
 {
-	struct flowi6 fl = {
-		.flowi6_oif = oif,
-		.flowi6_mark = mark,
-		.flowi6_proto = IPPROTO_TCP,
-		.flowi6_uid = sock_net_uid(net, NULL),
-		.daddr = flow->saddr.in6,
-		.saddr = flow->daddr.in6,
-		.fl6_dport = flow->sport,
-		.fl6_sport = flow->dport,
-	};
 	struct dst_entry *dst;
+	struct flowi6 fl;
 
 	if (!ipv6_mod_enabled())
 		return ERR_PTR(-ENETUNREACH);
+	reply_flow6(&fl, net, flow, oif, mark);
 	dst = ip6_dst_lookup_flow(net, NULL, &fl, NULL);
 	if (IS_ERR(dst))
 		return ERR_PTR(-ENETUNREACH);
@@ -191,6 +235,7 @@ int syndef_route_stack(struct net *net, const struct syndef_flow *flow, int oif,
 	syndef_route_of_link(route, net, dst->dev, dst_mtu(dst), flow->v6);
 	apply_metrics(route, dst_metrics_ptr(dst));
 	route->dst = dst;
+	route->by_rules = has_ipsec(net) || has_rules(net, flow->v6);
 	route->mark = mark;
 	return 0;
 }
@@ -238,24 +283,23 @@ static int reply_oif(const struct syndef_rx *rx, const struct syndef_origin *ori
 
 /*
  * The way back, from a listener's @origin if that is not NULL. Without a @cache
- * it has a dst. Errors are those of syndef_route_stack(). On success, call
- * syndef_route_put() later.
+ * it has a dst. Errors are those of syndef_route_stack(), and -EXDEV for a frame
+ * that cannot simply be turned round. On success, call syndef_route_put() later.
  */
 int syndef_route_back(struct syndef_route_cache *cache, const struct syndef_rx *rx,
 		      const struct syndef_origin *origin, struct syndef_route *route)
 {
-	const struct syndef_flow *flow = &rx->pkt->flow;
+	u32 mark = syndef_route_mark(rx, origin);
 	int oif = reply_oif(rx, origin), err;
-	struct net *net = rx->net;
+	bool short_cut;
 
-	if (syndef_skb_bridging(rx->skb) == SYNDEF_BRIDGE_CROSSING)
+	if (syndef_rx_bridging(rx) == SYNDEF_BRIDGE_CROSSING)
 		return route_bridge(rx, route);
-	if (!cache || oif || !syndef_route_plain(net, flow->v6) ||
-	    syndef_rules_see_replies(net, flow->v6) ||
-	    !find_short_cut(cache, rx, route)) {
-		u32 mark = origin ? origin->mark : IP4_REPLY_MARK(net, rx->skb->mark);
-
-		err = syndef_route_stack(net, flow, oif, mark, route);
+	short_cut = cache && !oif && find_short_cut(cache, rx, mark, route);
+	if (!rx->skb)
+		return short_cut && route->dev == rx->in ? 0 : -EXDEV;
+	if (!short_cut) {
+		err = syndef_route_stack(rx->net, &rx->pkt->flow, oif, mark, route);
 		if (err)
 			return err;
 	}

@@ -33,19 +33,15 @@ static inline union syndef_addr syndef_any_client(bool v6)
 	return (union syndef_addr){ .word = { 0, 0, htonl(0xffff), htonl(0xcb0071fe) } };
 }
 
-/* Whether the destination alone picks the route: no rules, VRFs or IPsec. */
-static inline bool syndef_route_plain(const struct net *net, bool v6)
+/* The mark that a reply is routed by. @origin may be NULL. */
+static inline u32 syndef_route_mark(const struct syndef_rx *rx, const struct syndef_origin *origin)
 {
-#ifdef CONFIG_XFRM
-	if (READ_ONCE(net->xfrm.policy_count[XFRM_POLICY_OUT]))
-		return false;
-#endif
-	/* As in fib_lookup(), a rule that is being added may be missed. */
-	return v6 ? !data_race(fib6_has_custom_rules(net)) : !data_race(fib4_has_custom_rules(net));
+	return origin ? origin->mark : IP4_REPLY_MARK(rx->net, syndef_rx_mark(rx));
 }
 
 void syndef_route_of_link(struct syndef_route *route, struct net *net, struct net_device *dev,
 			  u32 mtu, bool v6);
+bool syndef_route_needs_stack(const struct net *net, bool v6);
 int syndef_route_stack(struct net *net, const struct syndef_flow *flow, int oif, u32 mark,
 		       struct syndef_route *route);
 int syndef_route_back(struct syndef_route_cache *cache, const struct syndef_rx *rx,

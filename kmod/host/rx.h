@@ -13,21 +13,32 @@
 
 struct syndef_rx {
 	const struct syndef_packet *pkt;
-	struct sk_buff *skb;		/* NULL once it has become the reply */
+	struct sk_buff *skb;		/* NULL once it has become the reply, */
 	struct net_device *in;
 	struct net *net;
+	const u8 *frame;		/* or if it is still in the driver, with its IP header here */
 };
 
 /* Good until the next look-up of a listener, which may move the headers. */
+static inline const void *syndef_rx_ip(const struct syndef_rx *rx)
+{
+	return rx->skb ? rx->skb->data : rx->frame;
+}
+
 static inline const u8 *syndef_rx_tcp(const struct syndef_rx *rx)
 {
-	return rx->skb->data + rx->pkt->thoff;
+	return syndef_rx_ip(rx) + rx->pkt->thoff;
+}
+
+static inline u32 syndef_rx_mark(const struct syndef_rx *rx)
+{
+	return rx->skb ? rx->skb->mark : 0;
 }
 
 static inline u8 syndef_rx_dsfield(const struct syndef_rx *rx)
 {
-	return rx->pkt->flow.v6 ? ipv6_get_dsfield(ipv6_hdr(rx->skb)) :
-				  ipv4_get_dsfield(ip_hdr(rx->skb));
+	return rx->pkt->flow.v6 ? ipv6_get_dsfield(syndef_rx_ip(rx)) :
+				  ipv4_get_dsfield(syndef_rx_ip(rx));
 }
 
 /* Not for fragments. A card's CHECKSUM_COMPLETE sum saves little on a packet this small. */
@@ -38,10 +49,16 @@ static inline bool syndef_rx_checksum_ok(const struct syndef_rx *rx)
 	const struct sk_buff *skb = rx->skb;
 	__wsum sum;
 
-	if (skb_csum_unnecessary(skb))
+	if (!skb) {
+		if (!flow->v6 && ip_fast_csum(rx->frame, SYNDEF_IP4_LEN / 4))
+			return false;
+		sum = csum_partial(rx->frame + rx->pkt->thoff, len, 0);
+	} else if (skb_csum_unnecessary(skb)) {
 		return true;
-	sum = skb_is_nonlinear(skb) ? skb_checksum(skb, rx->pkt->thoff, len, 0) :
-				      csum_partial(syndef_rx_tcp(rx), len, 0);
+	} else {
+		sum = skb_is_nonlinear(skb) ? skb_checksum(skb, rx->pkt->thoff, len, 0) :
+					      csum_partial(skb->data + rx->pkt->thoff, len, 0);
+	}
 	if (flow->v6)
 		return !csum_ipv6_magic(&flow->saddr.in6, &flow->daddr.in6, len, IPPROTO_TCP, sum);
 	return !csum_tcpudp_magic(flow->saddr.word[3], flow->daddr.word[3], len, IPPROTO_TCP, sum);
@@ -58,6 +75,11 @@ static inline enum syndef_bridging syndef_skb_bridging(const struct sk_buff *skb
 									SYNDEF_BRIDGE_LOCAL;
 #endif
 	return SYNDEF_BRIDGE_NONE;
+}
+
+static inline enum syndef_bridging syndef_rx_bridging(const struct syndef_rx *rx)
+{
+	return rx->skb ? syndef_skb_bridging(rx->skb) : SYNDEF_BRIDGE_NONE;
 }
 
 #endif /* _SYNDEF_RX_H */

@@ -41,12 +41,12 @@ static inline u16 syndef_secrets_check(const struct syndef_packet *pkt, const u8
 
 static inline u32 syndef_host_cookie(const struct syndef_rx *rx, unsigned int index)
 {
-	return syndef_secrets_cookie(rx->pkt, rx->skb->data, index);
+	return syndef_secrets_cookie(rx->pkt, syndef_rx_ip(rx), index);
 }
 
 static inline u16 syndef_host_cookie_check(const struct syndef_rx *rx)
 {
-	return syndef_secrets_check(rx->pkt, rx->skb->data);
+	return syndef_secrets_check(rx->pkt, syndef_rx_ip(rx));
 }
 
 static inline u32 syndef_secrets_ts_offset(const struct net *net, const struct syndef_flow *flow)

@@ -79,6 +79,8 @@
 	X(attacks, "Attacks that have started")					\
 	X(handshakes, "Handshakes completed, challenged or not")		\
 	X(clients_verified, "Answers to a challenge that proved a client's address") \
+	X(xdp_answered, "SYNs, of those challenged, that the XDP front end answered") \
+	X(xdp_dropped, "Packets, of those dropped or left unanswered, that went no further than XDP") \
 	X(known_spent, "SYNs challenged because their known address had no credits left") \
 	X(syn_unusual, "SYNs in a flood with data, IP options or extension headers")
 
