@@ -13,6 +13,8 @@ _syndefctl_words() {
 		"$program" explain | grep -oE '^[a-z_]+'
 	elif [[ $position == 2 ]]; then
 		"$program" help "$command" | sed -nE 's/^  [a-z]+ ([a-z|]+).*/\1/p' | tr '|' '\n'
+	elif [[ $command == xdp ]]; then
+		ls /sys/class/net
 	fi
 }
 

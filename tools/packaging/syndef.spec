@@ -7,9 +7,10 @@ Release: 1%{?dist}
 Summary: Defence against SYN floods
 License: GPL-2.0-only
 Source0: %{name}-%{version}.tar.gz
-BuildRequires: gcc make python3-docutils
+BuildRequires: clang gcc make python3-docutils
 BuildRequires: pkgconfig(json-c) pkgconfig(libkmod) pkgconfig(libnl-genl-3.0)
 BuildRequires: pkgconfig(libpcap) pkgconfig(ncursesw) pkgconfig(zlib)
+BuildRequires: pkgconfig(libbpf) pkgconfig(libxdp)
 
 %global about %{expand:
 syndef notices a TCP SYN flood on any service and answers it ahead of

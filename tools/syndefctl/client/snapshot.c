@@ -130,6 +130,7 @@ static void read_status(FILE *file, struct snapshot *now)
 	TAKE_TEXT(now, row, reason);
 	TAKE_TEXT(now, row, challenge);
 	TAKE_TEXT(now, row, version);
+	TAKE_TEXT(now, row, xdp);
 	TAKE_NUMBER(now, row, attacks_active);
 	TAKE_NUMBER(now, row, syn_rate);
 	TAKE_NUMBER(now, row, handshake_rate);
@@ -199,6 +200,22 @@ static void read_signatures(FILE *file, struct snapshot *now)
 	read_table(file, now, add_signature);
 }
 
+static void add_link(struct snapshot *now, struct proc_row row)
+{
+	struct link *link = array_add(&now->links);
+
+	link->row = row;
+	link->name = row_text(&row, "link");
+	link->native_xdp = !strcmp(row_text(&row, "native_xdp"), "yes");
+	link->replies_direct = !strcmp(row_text(&row, "replies"), "direct");
+	TAKE_TEXT(link, &row, obstacle);
+}
+
+static void read_links(FILE *file, struct snapshot *now)
+{
+	read_table(file, now, add_link);
+}
+
 /* Returns false if the module is gone, as it may be at any moment. */
 static bool load_file(const char *path, void (*parse)(FILE *file, struct snapshot *now),
 		      struct snapshot *now)
@@ -221,6 +238,8 @@ struct snapshot *snapshot_try(void)
 {
 	struct snapshot *now = xcalloc(1, sizeof(*now));
 
+	/* An older module has no such file. */
+	load_file(PROC_DIR "links", read_links, now);
 	if (load_file(PROC_DIR "status", read_status, now) &&
 	    load_file(PROC_DIR "stats", read_stats, now) &&
 	    load_file(PROC_DIR "services", read_services, now) &&
@@ -249,6 +268,9 @@ void snapshot_free(struct snapshot *now)
 		row_free(&service->row);
 	array_for_each(signature, &now->signatures)
 		row_free(&signature->row);
+	array_for_each(link, &now->links)
+		row_free(&link->row);
+	free(now->links.at);
 	free(now->services.at);
 	free(now->signatures.at);
 	free(now);

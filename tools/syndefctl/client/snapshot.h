@@ -75,6 +75,14 @@ struct signature {
 	struct fingerprint syn;
 };
 
+struct link {
+	struct proc_row row;
+	const char *name;
+	bool native_xdp;
+	const char *obstacle;	/* to the XDP front end; empty if there is none */
+	bool replies_direct;
+};
+
 struct snapshot {
 	struct proc_row status;
 	enum state state;
@@ -84,6 +92,7 @@ struct snapshot {
 	const char *reason;	/* empty unless the state is degraded */
 	const char *challenge;
 	const char *version;
+	const char *xdp;	/* "available", or why not */
 	uint64_t attacks_active;
 	uint64_t syn_rate;
 	uint64_t handshake_rate;
@@ -105,6 +114,7 @@ struct snapshot {
 
 	DECLARE_ARRAY(services, struct service);
 	DECLARE_ARRAY(signatures, struct signature);
+	DECLARE_ARRAY(links, struct link);
 };
 
 /* If the module is not loaded, the first returns NULL and the second exits. */

@@ -2,6 +2,7 @@
 /* An examination of the kernel, the module and the network, before or after loading. */
 #include <glob.h>
 #include <libkmod.h>
+#include <net/if.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,11 +12,13 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "client/xdp.h"
 #include "commands/args.h"
 #include "commands/check_config.h"
 #include "commands/commands.h"
 #include "compat/plain.h"
 #include "output/describe.h"
+#include "output/describe_link.h"
 
 #define OLDEST_RELEASE	"5.10"
 #define SECURE_BOOT	"/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -400,6 +403,37 @@ static void check_link(struct exam *exam, const char *link)
 		       link, cpus);
 }
 
+static void check_front_end(struct exam *exam, const struct link *link)
+{
+	const char *shortfall = link_shortfall(link);
+
+	if (xdp_programs(if_nametoindex(link->name)).front_end == FRONT_END_ATTACHED) {
+		find(exam, shortfall ? LEVEL_NOTE : LEVEL_OK, "xdp", "%s has the XDP front end. %s",
+		     link->name, shortfall ?: "It answers and drops floods in the driver.");
+	} else if (link->native_xdp && !*link->obstacle && !geteuid()) {
+		find(exam, LEVEL_NOTE, "xdp", "With the XDP front end, %s would hold a larger flood.",
+		     link->name);
+		advise(exam, "Try 'syndefctl xdp attach %s', and keep it by naming the link in %s.",
+		       link->name, "/etc/syndef/xdp");
+	}
+}
+
+/* It is recommended only where there is a driver to spare the work. */
+static void check_xdp(struct exam *exam)
+{
+	if (!exam->now)
+		return;
+	if (xdp_lack(exam->now)) {
+		find(exam, LEVEL_NOTE, "xdp", "There is no XDP front end, as %s. The hook does all its work.",
+		     xdp_lack(exam->now));
+		return;
+	}
+	array_for_each(link, &exam->now->links) {
+		if (!access(words("/sys/class/net/%s/device", link->name).text, F_OK))
+			check_front_end(exam, link);
+	}
+}
+
 /* Only links with hardware behind them: the others run on the CPU of whatever feeds them. */
 static void check_queues(struct exam *exam)
 {
@@ -422,6 +456,7 @@ static void check_network(struct exam *exam)
 	check_conntrack(exam);
 	check_transit(exam);
 	check_queues(exam);
+	check_xdp(exam);
 }
 
 int cmd_check(int argc, char **argv)

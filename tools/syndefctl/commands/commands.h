@@ -15,5 +15,6 @@ int cmd_secrets(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 int cmd_suggest(int argc, char **argv);
 int cmd_top(int argc, char **argv);
+int cmd_xdp(int argc, char **argv);
 
 #endif /* SYNDEFCTL_COMMANDS_COMMANDS_H */

@@ -50,6 +50,11 @@ static const struct command {
 	{ "gateway", "list", "List the addresses that this host answers for", cmd_gateway, true },
 	{ "gateway", "import ADDRESS...", "Answer for them, with the secrets on standard input" },
 	{ "gateway", "remove ADDRESS...", "Stop answering for them, and wipe their keys" },
+	{ "xdp", "list [LINK...]", "Show where the XDP front end runs, and where it could", cmd_xdp,
+	  true },
+	{ "xdp", "attach LINK...", "Answer and drop floods in these links' drivers" },
+	{ "xdp", "detach LINK...|--all", "Leave them to the netfilter hook again" },
+	{ "xdp", "pause|resume", "Let go of the module for a reload, without resetting any link" },
 	{ "version", "", "Print the version", cmd_version, false },
 	{ "help", "[COMMAND]", "Print this list, or a command's part of it", cmd_help, false },
 };
