@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12 6.1
+# kernels: 6.12 6.1 xdp
 """In a fast flood each CPU reuses routes and listeners. No SYN may get another's answer."""
 
 import ipaddress
@@ -70,10 +70,51 @@ def each_source_keeps_its_route(w):
     add(9, quarter(w, 1))
     add(7, *(ipaddress.ip_network(quarter(w, n)[1]) for n in range(4)))
     eq(check(), {64, 9, 7})
-    # More than are indexed
-    add(5, *(ipaddress.ip_network(ipaddress.ip_address(w.f.client(n))) for n in range(200)))
-    add(3, quarter(w, 3))
-    eq(check(), {64, 9, 7, 3})
+    # Many, and then more than are indexed
+    for clients, n in (range(1000), 3), (range(1000, 4200), 2):
+        w.server.ip("\n".join(f"route add {w.f.client(i)} via {w.f.nobody}" for i in clients))
+        add(n, quarter(w, n))
+        eq(check(), {64, 9, 7, 3, n})
+
+
+@both
+def each_syn_keeps_its_routing_rule(w):
+    """A table for each rule, and a hop limit for each table."""
+    wire, everywhere = scene(w), "0.0.0.0/0" if w.f is V4 else "::/0"
+    w.listen(80), w.listen(81), w.listen(82, options=[(socket.SOL_SOCKET, socket.SO_MARK, 1)])
+    samples = [w.syn(dport=port) for port in (80, 81, 82) for _ in range(20)]
+    rules = {
+        "fwmark 1": lambda p: p.sport == 82,
+        "sport 81": lambda p: p.sport == 81,
+        f"to {quarter(w, 2)}": lambda p: ipaddress.ip_address(p.dst) in quarter(w, 2),
+        "dport 1-30000": lambda p: p.dport <= 30000,
+    }
+    for count, selector in enumerate(rules, 1):
+        w.server.ip(f"route add {everywhere} via {w.f.nobody} hoplimit {count} table {count}")
+        w.server.run("ip", "-" + w.f.name[-1], "rule", "add", "pref", count, *selector.split(),
+                     "lookup", count)  # fmt: skip
+        tests = list(enumerate(rules.values(), 1))[:count]
+        for pause in 0, 1.2:  # at once, and when the rules have been indexed
+            time.sleep(pause)
+            replies = answers(w, wire, *samples)
+            eq(len(replies), COUNT)
+            expected = [next((ttl for ttl, fits in tests if fits(p)), 64) for p in replies]
+            eq(Counter(p.ttl for p in replies), Counter(expected), selector)
+            eq([p for p, ttl in zip(replies, expected, strict=True) if p.ttl != ttl], [])
+
+
+@both
+def a_suppressed_route_is_not_taken(w):
+    """As wg-quick sets it up."""
+    wire, rule = scene(w), ("ip", "-" + w.f.name[-1], "rule", "add", "pref")
+    w.listen()
+    everywhere = "0.0.0.0/0" if w.f is V4 else "::/0"
+    w.server.ip(f"route add {everywhere} via {w.f.nobody} hoplimit 5 table 5")
+    w.server.run(*rule, 1, "lookup", "main", "suppress_prefixlength", 0)
+    w.server.run(*rule, 2, "lookup", 5)
+    for pause in 0, 1.2:
+        time.sleep(pause)
+        eq({p.ttl for p in answers(w, wire, w.syn())}, {5})
 
 
 @both
@@ -94,6 +135,16 @@ def each_client_keeps_its_member_of_a_group(w):
     ttls = [p.ttl for p in answers(w, wire, w.syn())]
     # The stack picks by a hash of the flow, so neighbours differ half of the time.
     ge(sum(a != b for a, b in zip(ttls, ttls[1:], strict=False)), COUNT * 0.4)
+
+
+@both
+def members_that_differ_only_in_their_buffers(w):
+    wire = scene(w)
+    for size in 5000, 150000:
+        w.listen(options=[(socket.SOL_SOCKET, o, v) for o, v in
+                          ((socket.SO_REUSEPORT, 1), (socket.SO_RCVBUF, size))])  # fmt: skip
+    scales = [p.option(3) for p in answers(w, wire, w.syn())]
+    ge(sum(a != b for a, b in zip(scales, scales[1:], strict=False)), COUNT * 0.4)
 
 
 @both

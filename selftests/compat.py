@@ -8,7 +8,7 @@ import os
 import struct
 from pathlib import Path
 
-from lib import module
+from lib import module, pair
 from lib.harness import HAS_IPV6, both, case, contains, defer, eq, lt, main, true, wait_for
 from lib.packets import ACK, SYN
 from lib.world import EVERY_OPTION, FAMILIES, V4, V6, World
@@ -116,6 +116,25 @@ def cookies_that_the_kernel_refuses_are_not_sent():
     for w.f in FAMILIES[1:]:
         eq(w.served(10, options=EVERY_OPTION), 10)
         eq(w.server.stats()["cookie_accepted"], 10)
+
+
+@case
+def says_whether_there_is_an_xdp_front_end():
+    w = World()
+    w.serve()
+    available = w.server.status()["xdp"] == "available"
+    eq(available, os.environ["SYNDEF_KERNEL"] in ("6.12", "newest", "rt"))
+    if available:
+        pair.mount_bpf()
+        pair.attach(w.server)
+    else:
+        done = w.server.ctl("xdp", "attach", "wan0", check=False)
+        eq(done.returncode, 1)
+        contains(w.server.status()["xdp"] + "; the netfilter hook still protects it", done.stderr)
+    w.server.set(mode="always")
+    eq(w.served(5), 5)
+    w.flood(w.syn(flags=ACK, options=b""), count=100)
+    eq(w.server.stats()["xdp_dropped"] >= 90, available)
 
 
 main()

@@ -1,5 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
+# kernels: 6.12 6.1 6.1-old xdp
 """Cookies that the kernel accepts, with what the listener would have chosen."""
 
 import os

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12 6.1 6.1-old minimal
+# kernels: 6.12 6.1 6.1-old minimal xdp
 """The same seeded SYNs and ACKs go to stock cookies and to syndef, and must fare alike."""
 
 import itertools
@@ -131,6 +131,7 @@ def replies_and_connections_agree(w):
         accepted += bool(outcome)
     ge(accepted, 1000)
     eq(w.server.stats()["challenge_cookie"], 1500)
+    ge(w.server.stats()["xdp_answered"], 1400 * w.cards)
 
 
 @both

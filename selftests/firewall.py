@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12 6.1
+# kernels: 6.12 6.1 xdp
 """The firewall keeps its word: no cookie gets in a client that it refuses."""
 
 from lib import module

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12
+# kernels: 6.12 xdp
 """A gateway that answers for a server, on the inbound path only."""
 
 import re

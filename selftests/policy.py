@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12 kcsan
+# kernels: 6.12 kcsan xdp
 # guest: --cpus 2
 """Policies in the real module. What the syntax means is left to the unit tests."""
 

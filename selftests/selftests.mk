@@ -2,7 +2,7 @@
 # Tests, linters, benchmarks and the demo. Each target does its own set-up.
 
 ON_DEBIAN = $(shell tools/vm/suite)
-KERNELS ?= $(or $(KERNEL),$(if $(ON_DEBIAN),6.12 6.1 6.1-old,host))
+KERNELS ?= $(or $(KERNEL),$(if $(ON_DEBIAN),6.12 xdp 6.1 6.1-old,host))
 FUZZ_SECONDS ?= 600
 OUT := build/selftests
 SOURCE = $(or $(shell tools/vm/kernel source),$(error No kernel source))
@@ -50,7 +50,7 @@ helpers: $(HELPERS)
 # An arm64 guest lays this folder over the checkout.
 ARM64 := $(CURDIR)/build/arm64/programs
 
-arm64-helpers: setup
+arm64-helpers: helpers
 	@mkdir -p $(ARM64)/$(OUT) $(ARM64)/tools/syndefctl
 	@root=$$(tools/vm/root arm64) && cc="aarch64-linux-gnu-gcc --sysroot=$$root" && \
 	tools/vm/root cross env PKG_CONFIG_SYSROOT_DIR=$$root \

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12
+# kernels: 6.12 xdp
 """Not answering what is plainly the flood, and never banning it."""
 
 from lib.harness import SLOW, between, both, eq, ge, lt, main, wait_for

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12
+# kernels: 6.12 xdp
 """Segments that belong to no connection go; those that belong to one never do."""
 
 import socket

@@ -64,12 +64,13 @@ class CardWorld(World):
     def __init__(self):
         _control_line()
         self.f, self.on, self.server = V4, module.loaded(), Netns()
-        subprocess.run(["ip", "link", "set", "eth0", "netns", self.server.name], check=True)
-        defer(self.server.ip, "link set eth0 netns 1")
+        move = "ip", "link", "set", "eth0", "netns", self.server.name, "name", "wan0"
+        subprocess.run(move, check=True)
+        defer(self.server.ip, "link set wan0 down\nlink set wan0 netns 1 name eth0")
         self.server.ip(f"""link set lo up
-            link set eth0 up
-            addr add {V4.server}/{V4.length} dev eth0
-            neigh add {V4.nobody} lladdr {NOBODY_MAC} dev eth0
+            link set wan0 up
+            addr add {V4.server}/{V4.length} dev wan0
+            neigh add {V4.nobody} lladdr {NOBODY_MAC} dev wan0
             route add default via {V4.nobody}""")
         self.server.set(mode="auto")
 

@@ -209,6 +209,16 @@ static void make_lookalike(struct frame *frame)
 	frame_build(frame, &flow, &seg);
 }
 
+static void make_stray(struct frame *frame)
+{
+	struct syndef_segment seg = {
+		.flags = SYNDEF_ACK, .seq = random32(), .ack = random32(), .ttl = 54, .window = 502,
+	};
+	struct syndef_flow flow = random_flow();
+
+	frame_build(frame, &flow, &seg);
+}
+
 /* Without a file, this is the signature of a real flood: no options, and a window of 0. */
 static void make_capture(struct frame *frame)
 {
@@ -533,6 +543,8 @@ static bool flood_start(const char *kind, u32 rate, u32 seconds)
 		flood.make = make_capture;
 	else if (!strcmp(kind, "lookalike"))
 		flood.make = make_lookalike;
+	else if (!strcmp(kind, "stray"))
+		flood.make = make_stray;
 	else if (!strcmp(kind, "random"))
 		flood.make = make_random;
 	else

@@ -67,12 +67,13 @@ def case(test):
 
 def both(test, control=False):
     """Run with a new World for IPv4, and again for IPv6."""
+    from . import pair
     from .world import FAMILIES, World
 
     for family in FAMILIES:
         name = f"{test.__name__}_{family.name}"
-        # A debug kernel is there to watch the module, and a control has none.
-        if control and SLOW == 1:
+        # A debug kernel and the XDP front end are there for the module, and a control has none.
+        if control and SLOW == 1 and not pair.PRESENT:
             _add(_controls, name + "_control", lambda f=family: test(World(f)), False)
         _add(_cases, name, lambda f=family: test(World(f)), True)
     return test

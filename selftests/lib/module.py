@@ -14,6 +14,7 @@ CTL = str(TOP / "tools/syndefctl/syndefctl")
 _libc = ctypes.CDLL(None, use_errno=True)
 _FINIT_MODULE, _DELETE_MODULE = {"x86_64": (313, 176), "aarch64": (273, 106)}[os.uname().machine]
 _loaded_with = ""
+front_ends = []  # the namespaces in which an XDP program holds the module
 
 
 def checked(result):
@@ -34,9 +35,17 @@ def load(parameters="", path=None):
     with open(path or os.environ["SYNDEF_KO"], "rb") as image:
         checked(_libc.syscall(_FINIT_MODULE, image.fileno(), parameters.encode(), 0))
     _loaded_with = parameters
+    for ns in front_ends:
+        ns.ctl("xdp", "resume")
+
+
+def _pause_front_ends():
+    for ns in front_ends:
+        ns.ctl("xdp", "pause")
 
 
 def unload():
+    _pause_front_ends()
     checked(_libc.syscall(_DELETE_MODULE, b"syndef", 0))
 
 
@@ -47,6 +56,7 @@ def unused():
 
 def ensure(wanted, parameters=""):
     if loaded() and (not wanted or parameters != _loaded_with):
+        _pause_front_ends()
         wait_for(unused, "the module's last user", 30)
         unload()
     if wanted and not loaded():

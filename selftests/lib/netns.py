@@ -44,6 +44,7 @@ class Netns:
     def __init__(self, initial=False, unprivileged=False):
         self.name = f"t{os.getpid()}-{next(_names)}"
         self.outer = []
+        self.drain = lambda: None  # waits for what a card has yet to deliver
         self.path = Path("/run/netns") / self.name
         self.path.parent.mkdir(exist_ok=True)
         self.path.touch()
@@ -133,6 +134,7 @@ class Netns:
 
     def stats(self):
         """A Counter, so that two readings can be subtracted. Empty in a control run."""
+        self.drain()
         lines = self.proc("syndef/stats").splitlines() if module.loaded() else ()
         return Counter({name: int(value) for name, value in map(str.split, lines)})
 
@@ -142,6 +144,7 @@ class Netns:
 
     def snmp(self):
         """The stack's own TCP counters, such as InSegs and SyncookiesRecv."""
+        self.drain()
         lines = (self.proc("snmp") + self.proc("netstat")).splitlines()
         tcp = [line.split()[1:] for line in lines if line.startswith("Tcp")]
         pairs = zip(tcp[0] + tcp[2], tcp[1] + tcp[3], strict=True)

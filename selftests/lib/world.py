@@ -18,7 +18,7 @@ import tempfile
 from collections import namedtuple
 from dataclasses import dataclass
 
-from . import harness, module, packets
+from . import harness, module, packets, pair
 from .harness import HAS_IPV6, SLOW, defer, wait_for
 from .netns import Netns
 from .packets import LINUX_OPTIONS, Packet
@@ -108,11 +108,13 @@ class Flood:
         argv = HELPERS / "flood", *flags, *(bytes(sample).hex() for sample in samples)
         self.process = ns.start("ip", "netns", "exec", ns.name, *argv, stdout=subprocess.PIPE)
         self.sent = self.nanoseconds = 0
+        self.drain = ns.drain
         if os.read(self.process.stdout.fileno(), 3) != b"go\n":
             raise RuntimeError("the load generator did not start")
 
     def wait(self):
         self.sent, self.nanoseconds = map(int, self.process.communicate()[0].split())
+        self.drain()
         return self
 
     def stop(self):
@@ -129,6 +131,7 @@ class Wire:
             self._ignore_others(ipaddress.ip_address(only_to))
         self.sock.setsockopt(socket.SOL_SOCKET, SO_RCVBUFFORCE, 32 << 20)
         self.sock.bind((link, 3))
+        self.drain = ns.drain
         self.head = bytes.fromhex((mac + NOBODY_MAC).replace(":", ""))
 
     def _ignore_others(self, address):
@@ -142,6 +145,7 @@ class Wire:
     def send(self, *items):
         for ip in map(bytes, items):
             self.sock.send(self.head + (b"\x86\xdd" if ip[0] >> 4 == 6 else b"\x08\0") + ip)
+        self.drain()
 
     def receive(self, seconds=0.1):
         """The TCP packets that arrive, until there is a silence of that length."""
@@ -170,10 +174,12 @@ class World:
         self.server, self.outside = server or Netns(initial), Netns()
         self.seeds, self.next_client = itertools.count(1), 0
         resource.setrlimit(resource.RLIMIT_NOFILE, (65536, 65536))
-        self.server.ip(
-            f"link add wan0 address {SERVER_MAC} type veth peer wan0 netns {self.outside.name}\n"
-            "link set lo up\nlink set wan0 up"
-        )
+        self.cards = pair.is_free()
+        link = f"link add wan0 address {SERVER_MAC} type veth peer wan0 netns {self.outside.name}\n"
+        if self.cards:
+            pair.take(self.server, self.outside, SERVER_MAC)
+            pair.attach(self.server)
+        self.server.ip(link * (not self.cards) + "link set lo up\nlink set wan0 up")
         self.outside.ip("link set lo up\nlink set wan0 up alias syndef-test")
         self.address(self.server, "wan0", self.outside, "wan0")
         if not initial:
@@ -336,9 +342,12 @@ class World:
         ns = ns or self.server
         before = self.outside.packets(options.get("dev", "wan0"))[1]
         knobs = "syndef/interval_ms", "syndef/imbalance_threshold"
-        if SLOW > 1 and self.on and all(ns.sysctl(knob) == "1000" for knob in knobs):
-            # A debug kernel cannot be flooded at the default rate.
-            ns.set(imbalance_threshold=1000 // SLOW)
+        slow = 4 if self.cards else SLOW
+        if slow > 1 and self.on and all(ns.sysctl(knob) == "1000" for knob in knobs):
+            # A debug kernel or an emulated card cannot be flooded at the default rate.
+            ns.set(imbalance_threshold=1000 // slow)
+        if self.cards:
+            options.setdefault("rate", 1500)
         flood = self.start_flood(*samples, **options)
         if self.on:
             wait_for(lambda: int(ns.status()["attacks_active"]), "mitigation")

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Two virtio-net cards that are joined to each other, in a guest started with --pair.
+
+The first World of each case has them in place of its veth, with the XDP front end on the server's.
+"""
+
+import functools
+import socket
+import subprocess
+from pathlib import Path
+
+from . import module
+from .harness import defer, wait_for
+
+PRESENT = "syndef_pair" in Path("/proc/cmdline").read_text()
+CARDS = "eth0", "eth1"
+EXPERIMENTAL = 0x88B5  # an EtherType
+
+
+@functools.cache
+def mount_bpf():
+    subprocess.run(["mount", "-t", "bpf", "bpf", "/sys/fs/bpf"], check=True)
+
+
+@functools.cache
+def _load_driver():
+    subprocess.run(["modprobe", "virtio_net", "napi_tx=0"], check=True)
+    mount_bpf()
+
+
+def is_free():
+    if PRESENT:
+        _load_driver()
+    return PRESENT and all(Path("/sys/class/net", card).exists() for card in CARDS)
+
+
+def take(server, outside, mac):
+    """Make them wan0 in both namespaces, until the end of the case."""
+    moves = (
+        f"link set {CARDS[0]} address {mac} netns {server.name} name wan0\n"
+        f"link set {CARDS[1]} promisc on netns {outside.name} name wan0\n"
+    )
+    subprocess.run(["ip", "-batch", "-"], input=moves, text=True, check=True)
+    for ns, card in zip((server, outside), CARDS, strict=True):
+        defer(ns.ip, f"link set wan0 down\nlink set wan0 nomaster mtu 1500 netns 1 name {card}")
+    server.drain = outside.drain = Marker(server, outside, mac)
+
+
+def attach(server, link="wan0"):
+    server.ctl("xdp", "attach", link)
+    defer(server.ctl, "xdp", "detach", "--all")
+    module.front_ends.append(server)
+    defer(module.front_ends.remove, server)
+
+
+class Marker:
+    """Unlike a veth, a card has yet to deliver what has been sent. This frame comes after it."""
+
+    def __init__(self, server, outside, mac, link="wan0"):
+        self.frame = bytes.fromhex(mac.replace(":", "")) * 2 + EXPERIMENTAL.to_bytes(2) + bytes(46)
+        self.near, self.far = (ns.socket(socket.AF_PACKET, socket.SOCK_RAW) for ns in (outside, server))
+        self.near.bind(("wan0", 0))
+        self.far.bind((link, EXPERIMENTAL))
+        self.far.settimeout(1)
+
+    def arrives(self):
+        try:
+            self.near.send(self.frame)
+            return self.far.recv(1)
+        except OSError:
+            return False
+
+    def __call__(self):
+        wait_for(self.arrives, "the cards")
