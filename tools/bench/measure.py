@@ -7,6 +7,7 @@ Under QEMU's -icount a nanosecond of guest time is one instruction.
 import os
 import re
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "selftests"))
 
-from lib import harness, module  # noqa: E402
+from lib import harness, module, pair  # noqa: E402
 from lib.packets import ACK  # noqa: E402
 from lib.world import V4, V6, Family, World  # noqa: E402
 
@@ -77,15 +78,35 @@ def synproxy(w: World) -> None:
     synproxy_rules(w)
 
 
-def xdp(w: World) -> None:
-    """The kernel's BPF selftest, in generic mode, in front of the rules that it needs."""
-    synproxy(w)
-    pins = f"/run/bpf-{w.server.name}"
-    os.mkdir(pins)
-    w.server.run("sh", "-ec", f"""mount -t bpf none {pins}
-        bpftool prog loadall {os.environ["XDP_PEER"]} {pins}/p pinmaps {pins}/m
-        bpftool map update pinned {pins}/m/allowed_ports key 0 0 0 0 value 80 0
-        bpftool net attach xdpgeneric pinned {pins}/p/syncookie_xdp dev wan0""")  # fmt: skip
+def attach_program(w: World, file: str, program: str, mode: str, setup: str = "") -> None:
+    """One that tools/bench/xdp-peer has built. Its maps are pinned in the current folder."""
+    pins = tempfile.mkdtemp(dir="/run")
+    w.server.run("sh", "-ec", f"""mount -t bpf none {pins}; cd {pins}
+        bpftool prog loadall {os.environ["XDP_PEER"]}/{file}.o {pins}/p pinmaps {pins}
+        {setup}
+        bpftool net attach {mode} pinned p/{program} dev wan0""")  # fmt: skip
+    harness.defer(w.server.run, "bpftool", "net", "detach", mode, "dev", "wan0")
+
+
+def bare(w: World, action: str) -> None:
+    attach_program(w, "bare", "bare_" + action, "xdpdrv")
+
+
+def xdp_proxy(w: World, mode: str = "xdpdrv") -> None:
+    """The kernel's BPF selftest, in front of the rules that it needs."""
+    synproxy_rules(w)
+    port = "bpftool map update pinned allowed_ports key 0 0 0 0 value 80 0"
+    attach_program(w, "peer", "syncookie_xdp", mode, port)
+
+
+def generic_xdp_proxy(w: World) -> None:
+    w.listen()
+    xdp_proxy(w, "xdpgeneric")
+
+
+def front_end(w: World) -> None:
+    pair.mount_bpf()
+    pair.attach(w.server)
 
 
 def answer_all(w: World) -> None:

@@ -13,7 +13,7 @@ PEERS: dict[str, Setup] = {
     "stock cookies": measure.stock,
     "stock cookies with conntrack": measure.stock_conntrack,
     "nftables SYNPROXY": measure.synproxy,
-    "XDP SYN proxy (generic mode)": measure.xdp,
+    "XDP SYN proxy (generic mode)": measure.generic_xdp_proxy,
 }
 
 
@@ -28,14 +28,20 @@ def reuseport(w: World) -> None:
     measure.answer_all(w)
 
 
+def let_routes_be_indexed(w: World) -> None:
+    w.flood(count=100, rate=50)
+
+
 def many_routes(w: World) -> None:
     w.server.ip("\n".join(f"route add {w.stranger()} via {w.f.outside}" for _ in range(1000)))
     measure.cookie(w)
+    let_routes_be_indexed(w)
 
 
 def policy_routing(w: World) -> None:
     w.server.run("ip", "-" + w.f.name[-1], "rule", "add", "fwmark", 1, "lookup", 1)
     measure.cookie(w)
+    let_routes_be_indexed(w)
 
 
 def shedding(w: World) -> None:
@@ -89,7 +95,10 @@ def main() -> None:
     stock, conntrack, synproxy, xdp = PEERS
     targets = Targets()
     for title, results, ours, peer, wanted in [
-        ("Cookie", v4, "cookie", stock, 3),
+        ("Cookie", v4, "cookie", stock, 3.5),
+        ("With SO_REUSEPORT", v4, "cookie, SO_REUSEPORT", stock, 2.5),
+        ("With 1,000 routes", v4, "cookie, 1,000 routes", stock, 2.5),
+        ("With policy routing", v4, "cookie, policy routing", stock, 2.5),
         ("Cookie", v4, "cookie", conntrack, 4),
         ("Cookie", v4, "cookie", synproxy, 2.5),
         ("Cookie", v4, "cookie", xdp, 1),

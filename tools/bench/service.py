@@ -46,11 +46,18 @@ def syndef(w: World) -> None:
     w.server.set(**dict(knob.split("=") for knob in words("KNOBS")))
 
 
+def syndef_xdp(w: World) -> None:
+    syndef(w)
+    measure.front_end(w)
+
+
 DEFENCES: dict[str, Setup] = {
     "stock": stock,
     "conntrack": conntrack,
     "synproxy": measure.synproxy_rules,
+    "xdp-proxy": measure.xdp_proxy,
     "syndef": syndef,
+    "syndef-xdp": syndef_xdp,
 }
 
 
@@ -67,7 +74,7 @@ def chosen(variable: str, known: Sequence[str]) -> list[str]:
 
 @contextmanager
 def scene(setup: Setup) -> Iterator[CardWorld]:
-    module.ensure(setup is syndef)
+    module.ensure(setup in (syndef, syndef_xdp))
     try:
         w = CardWorld()
         w.serve()
@@ -115,11 +122,12 @@ def limit(curves: Curves, defence: str, deadline: str) -> float:
     return search(defence, deadline, low, min((rate for rate in curve if rate > low), default=low))
 
 
-def ceiling(unit: float) -> float:
-    """The SYNs a second that the guest takes from the card when its firewall drops them all."""
-    with scene(measure.drop_early) as w:
-        warm_up(w, "lookalike", MULTIPLES[-1] * unit)
-        return float(max(w.clients(0, 1).queued for _ in range(3)))
+def ceiling(unit: float, action: str) -> float:
+    """The SYNs a second that a bare XDP program can drop, or send back."""
+    with scene(lambda w: measure.bare(w, action)) as w:
+        w.load(min(2 * MULTIPLES[-1] * unit, RATE_MAX))
+        tallies = [w.clients(0, 1) for _ in range(3)]
+        return float(max(t.replies if action == "tx" else t.queued for t in tallies))
 
 
 def trace(defence: str, flood: str, rates: list[float], unit: float, table: Table) -> Curves:
@@ -147,7 +155,7 @@ def points_below_stock(curves: Curves, deadline: str) -> int:
     return sum(
         fewer(getattr(tally, deadline), getattr(curves["stock", flood][rate], deadline))
         for (defence, flood), curve in curves.items()
-        if defence == "syndef"
+        if defence.startswith("syndef")
         for rate, tally in curve.items()
     )
 
@@ -166,10 +174,19 @@ def judge(curves: Curves, unit: float, with_limits: bool) -> None:
                 if key not in limits:
                     rate = limits[key] = limit(curves, *key)
                     table.row(f"{key[0]}, within {TITLES[deadline]}", f"{rate / unit:.2f}x", rate)
+    if "syndef-xdp" in defences and with_limits:
+        for deadline, title in TITLES.items():
+            rate = limits["syndef-xdp", deadline] = limit(curves, "syndef-xdp", deadline)
+            table.row(f"syndef-xdp, within {title}", f"{rate / unit:.2f}x", rate)
+        rate = limits["tx", "prompt"] = ceiling(unit, "tx")
+        table.row("(what a bare XDP_TX carries)", f"{rate / unit:.2f}x", rate)
     targets = Targets()
     for deadline, title in TITLES.items():
         below = points_below_stock(curves, deadline)
         targets.at_most(f"Points with fewer served within {title} than stock", below, 0)
+    if "syndef-xdp" in defences and with_limits:
+        share = 100 * limits["syndef-xdp", "prompt"] / limits["tx", "prompt"]
+        targets.at_least("Rate with 99% within 200 ms, front end against XDP_TX", share, 90, "%")
     for peer, deadline, wanted in pairs:
         ratio = limits["syndef", deadline] / max(limits[peer, deadline], 1)
         targets.at_least(f"Rate with 99% within {TITLES[deadline]}, against {peer}", ratio, wanted)
@@ -182,9 +199,9 @@ def main() -> None:
     if not unit:
         sys.exit("The stock kernel holds no flood at all: the host is too busy to measure.")
     print(f"1x is the look-alike flood that stock holds: HOLDS={unit:.0f} SYNs a second.")
-    top = 0 if words("RATES") else ceiling(unit) / unit
+    top = 0 if words("RATES") else ceiling(unit, "drop") / unit
     if top:
-        print(f"The card's ceiling, with every packet dropped at PREROUTING, is {top:.2f}x.")
+        print(f"The card's ceiling, with a bare XDP_DROP, is {top:.2f}x.")
 
     curves: Curves = {}
     for flood in floods:

@@ -21,7 +21,9 @@ DEFENCES = {
     "stock": ("Stock", "lc rgb '#3b82d9' lw 2"),
     "conntrack": ("Stock with conntrack", "lc rgb '#c9820a' lw 2 dt (5,3)"),
     "synproxy": ("SYNPROXY", "lc rgb '#b565d0' lw 2 dt (2,2)"),
+    "xdp-proxy": ("XDP proxy", "lc rgb '#d9534f' lw 2 dt (6,2,2,2)"),
     "syndef": ("syndef", "lc rgb '#17a05d' lw 3.5"),
+    "syndef-xdp": ("syndef, XDP", "lc rgb '#17a05d' lw 3.5 dt (2,1)"),
 }
 CEILING = "Card's ceiling", f"lc rgb '{INK}' dt (4,4)"
 FLOODS = {
@@ -70,12 +72,11 @@ def panel(results: dict[str, Any], row: int, column: int, flood: str) -> Iterato
 
 
 def legend() -> Iterator[str]:
-    """One row across the page. gnuplot's own key cannot be wider than a panel."""
-    left = 0.095
-    for name, style in *DEFENCES.values(), CEILING:
-        yield f"set arrow from screen {left},0.965 to screen {left + 0.035},0.965 nohead {style}"
-        yield f'set label "{name}" at screen {left + 0.042},0.965 textcolor rgb "{INK}"'
-        left += 0.078 + 0.0088 * len(name)
+    """Two rows across the page. gnuplot's own key cannot be wider than a panel."""
+    for n, (name, style) in enumerate([*DEFENCES.values(), CEILING]):
+        left, top = 0.095 + 0.235 * (n % 4), 0.98 - 0.04 * (n // 4)
+        yield f"set arrow from screen {left},{top} to screen {left + 0.035},{top} nohead {style}"
+        yield f'set label "{name}" at screen {left + 0.042},{top} textcolor rgb "{INK}"'
 
 
 def script(results: dict[str, Any]) -> Iterator[str]:
