@@ -122,6 +122,7 @@ def matches_that_need_the_kernel(w):
     for mode in "auto", "off":
         w.server.set(mode=mode)
         sender.sendto(mode.encode(), (w.f.server, 9))
+        w.server.drain()
     eq(receiver.recv(16), b"off")
     eq(hits(w), [1, 1, 1, 0, 1, 1, 1])
 

@@ -68,8 +68,8 @@ def a_policy_drops_without_a_flood(w):
     for port, early in (81, COUNT), (82, 0):
         moved = burst(w, w.syn(dport=port))
         eq((moved["drop_policy"], moved["xdp_dropped"]), (COUNT, early))
-    hits = [rule["hits"] for rule in json.loads(w.server.ctl("policy", "show", "-j").stdout)["rules"]]
-    eq(hits, [COUNT + 50] * 2)
+    rules = json.loads(w.server.ctl("policy", "show", "--json").stdout)["rules"]
+    eq([rule["hits"] for rule in rules], [COUNT + 50] * 2)
     w.server.set(mode="observe")
     eq(burst(w, w.syn(dport=81))["xdp_dropped"], 0)
     eq(w.served(5), 5)

@@ -39,8 +39,8 @@ static inline const char *syndef_kernel_lacks_kfuncs(void)
 
 static inline bool syndef_tcx_has_filters(struct bpf_mprog_entry *entry)
 {
-	return entry && (rcu_access_pointer(tcx_entry(entry)->miniq) ||
-			 data_race(bpf_mprog_total(entry)));
+	/* A program that is being added may be missed, for a jiffy. */
+	return entry && (rcu_access_pointer(tcx_entry(entry)->miniq) || data_race(bpf_mprog_total(entry)));
 }
 
 /* Whether a tc filter or program, or a chain of the netdev family, sees the link's packets. */

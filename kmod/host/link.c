@@ -39,6 +39,7 @@ static enum syndef_obstacle follow_bond(struct net_device **dev)
 	if (!bond || !netif_is_bond_master(bond) || !rcu_access_pointer(port->rx_handler))
 		return SYNDEF_OBSTACLE_PORT;
 	slave = bond_slave_get_rcu(port);
+	/* These are bit fields. During a failover, either answer will do. */
 	if (!slave || data_race(bond_is_slave_inactive(slave) || !bond_is_active_slave(slave)))
 		return SYNDEF_OBSTACLE_STANDBY;
 	*dev = bond;

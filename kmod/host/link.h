@@ -46,7 +46,7 @@ static inline const struct syndef_cached_link *syndef_link_find(struct syndef_li
 {
 	struct syndef_cached_link *link = &cache->link[vid % SYNDEF_CACHED_LINKS];
 
-	if (unlikely(link->port != port || link->at != jiffies || link->vid != vid))
+	if (unlikely(link->port != port || jiffies - link->at || link->vid != vid))
 		syndef_link_look_up(link, port, vid);
 	return link;
 }

@@ -316,6 +316,8 @@ static bool answers_alike(const struct syndef_listener_info *info, struct sock *
 			  const struct syndef_rx *rx)
 {
 	const struct sock *sk = info->sk;
+	/* The stack reads these without the lock too. */
+	u8 other_locks = data_race(member->sk_userlocks ^ sk->sk_userlocks);
 	struct syndef_listener_info other;
 
 	describe_listener(member, rx, &other);
@@ -328,7 +330,7 @@ static bool answers_alike(const struct syndef_listener_info *info, struct sock *
 	       other.origin.ttl == info->origin.ttl && other.origin.tos == info->origin.tos &&
 	       tcp_full_space(member) == tcp_full_space(sk) &&
 	       READ_ONCE(tcp_sk(member)->window_clamp) == READ_ONCE(tcp_sk(sk)->window_clamp) &&
-	       !(data_race(member->sk_userlocks ^ sk->sk_userlocks) & SOCK_RCVBUF_LOCK);
+	       !(other_locks & SOCK_RCVBUF_LOCK);
 }
 
 /* A server's workers usually set their SO_REUSEPORT sockets up alike. Then any stands for all. */

@@ -131,9 +131,9 @@ static bool has_ipsec(const struct net *net)
 #endif
 }
 
-/* As in fib_lookup(), a rule that is being added may be missed. */
 static bool has_rules(const struct net *net, bool v6)
 {
+	/* As in fib_lookup(), a rule that is being added may be missed. */
 	return v6 ? data_race(fib6_has_custom_rules(net)) : data_race(fib4_has_custom_rules(net));
 }
 

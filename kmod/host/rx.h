@@ -49,16 +49,12 @@ static inline bool syndef_rx_checksum_ok(const struct syndef_rx *rx)
 	const struct sk_buff *skb = rx->skb;
 	__wsum sum;
 
-	if (!skb) {
-		if (!flow->v6 && ip_fast_csum(rx->frame, SYNDEF_IP4_LEN / 4))
-			return false;
-		sum = csum_partial(rx->frame + rx->pkt->thoff, len, 0);
-	} else if (skb_csum_unnecessary(skb)) {
+	if (skb && skb_csum_unnecessary(skb))
 		return true;
-	} else {
-		sum = skb_is_nonlinear(skb) ? skb_checksum(skb, rx->pkt->thoff, len, 0) :
-					      csum_partial(skb->data + rx->pkt->thoff, len, 0);
-	}
+	if (!skb && !flow->v6 && ip_fast_csum(rx->frame, SYNDEF_IP4_LEN / 4))
+		return false;
+	sum = skb && skb_is_nonlinear(skb) ? skb_checksum(skb, rx->pkt->thoff, len, 0) :
+					     csum_partial(syndef_rx_tcp(rx), len, 0);
 	if (flow->v6)
 		return !csum_ipv6_magic(&flow->saddr.in6, &flow->daddr.in6, len, IPPROTO_TCP, sum);
 	return !csum_tcpudp_magic(flow->saddr.word[3], flow->daddr.word[3], len, IPPROTO_TCP, sum);

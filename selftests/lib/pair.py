@@ -15,6 +15,7 @@ from .harness import defer, wait_for
 PRESENT = "syndef_pair" in Path("/proc/cmdline").read_text()
 CARDS = "eth0", "eth1"
 EXPERIMENTAL = 0x88B5  # an EtherType
+_lent = []
 
 
 @functools.cache
@@ -29,20 +30,29 @@ def _load_driver():
 
 
 def is_free():
-    if PRESENT:
-        _load_driver()
-    return PRESENT and all(Path("/sys/class/net", card).exists() for card in CARDS)
+    return PRESENT and not _lent
+
+
+def _give_back(ns, index, card):
+    """The case may have renamed it."""
+    _lent.remove(card)
+    with ns:
+        name = socket.if_indextoname(index)
+    ns.ip(f"link set {name} down\nlink set {name} nomaster mtu 1500 netns 1 name {card}")
 
 
 def take(server, outside, mac):
     """Make them wan0 in both namespaces, until the end of the case."""
+    _load_driver()
     moves = (
         f"link set {CARDS[0]} address {mac} netns {server.name} name wan0\n"
         f"link set {CARDS[1]} promisc on netns {outside.name} name wan0\n"
     )
     subprocess.run(["ip", "-batch", "-"], input=moves, text=True, check=True)
     for ns, card in zip((server, outside), CARDS, strict=True):
-        defer(ns.ip, f"link set wan0 down\nlink set wan0 nomaster mtu 1500 netns 1 name {card}")
+        _lent.append(card)
+        with ns:
+            defer(_give_back, ns, socket.if_nametoindex("wan0"), card)
     server.drain = outside.drain = Marker(server, outside, mac)
 
 
@@ -58,7 +68,8 @@ class Marker:
 
     def __init__(self, server, outside, mac, link="wan0"):
         self.frame = bytes.fromhex(mac.replace(":", "")) * 2 + EXPERIMENTAL.to_bytes(2) + bytes(46)
-        self.near, self.far = (ns.socket(socket.AF_PACKET, socket.SOCK_RAW) for ns in (outside, server))
+        self.near = outside.socket(socket.AF_PACKET, socket.SOCK_RAW)
+        self.far = server.socket(socket.AF_PACKET, socket.SOCK_RAW)
         self.near.bind(("wan0", 0))
         self.far.bind((link, EXPERIMENTAL))
         self.far.settimeout(1)

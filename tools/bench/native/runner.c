@@ -101,7 +101,7 @@ static void run_batches(int (*program)(struct xdp_buff *), struct xdp_rxq_info *
 		if (i % BATCH == BATCH - 1 || i == COUNT - 1)
 			local_bh_enable();
 	}
-	snprintf(result, sizeof(result), "%llu %u %u %u\n", ktime_get_ns() - began, COUNT,
+	snprintf(result, sizeof(result), "%llu %u %u %u", ktime_get_ns() - began, COUNT,
 		 actions[XDP_TX], actions[XDP_DROP]);
 }
 
@@ -131,7 +131,7 @@ static int run_set(const char *text, const struct kernel_param *kp)
 /* Read the nanoseconds, the frames, and how many of them were sent back and dropped. */
 static int run_get(char *text, const struct kernel_param *kp)
 {
-	return sysfs_emit(text, "%s", result);
+	return sysfs_emit(text, "%s\n", result);
 }
 
 static const struct kernel_param_ops run_ops = { .set = run_set, .get = run_get };

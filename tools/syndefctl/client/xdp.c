@@ -145,7 +145,7 @@ static const char *obstacle_to(const struct link_programs *now)
 	struct statfs fs;
 
 	if (!getenv(XDP_BPFFS_ENVVAR) && (statfs(BPF_FS, &fs) || fs.f_type != BPF_FS_MAGIC))
-		return "libxdp needs the BPF file system: mount -t bpf bpf " BPF_FS;
+		return "libxdp needs the BPF file system: mount -t bpf none " BPF_FS;
 	if (now->exclusive)
 		return "its XDP program was not attached through libxdp, and so cannot share the link";
 	return now->generic ? "its XDP programs run in generic mode, which would save nothing" : NULL;
