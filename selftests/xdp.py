@@ -81,8 +81,10 @@ def what_follows_a_cookie_is_no_stray(w):
     listener, wire = w.listen(), w.wire()
     defend(w)
     burst(w)
+    w.outside.nft("""table inet deaf { chain in { type filter hook input priority 0
+        tcp sport 80 drop; }; }""")  # fmt: skip
     for n in range(10):
-        ack = wire.ask(w.syn(sport=5000 + n), 2).answer()
+        ack = wire.ask(w.syn(src=w.stranger(), sport=5000 + n), 2).answer()
         frames = [ack] + [ack.but(seq=ack.seq + 100 * i, data=bytes(100)) for i in range(8)]
         w.flood(*frames, count=len(frames), fixed=1)
         with listener.accept()[0] as sock:
@@ -164,7 +166,10 @@ def frames_that_are_not_ours_are_left(w):
     defend(w)
     w.server.ip("link set wan0 promisc on")
     defer(w.server.ip, "link set wan0 promisc off")
-    eq(burst(w, mac=NOBODY_MAC)["syn_seen"], 0)
+    mostly(burst(w)["xdp_answered"])
+    before = w.server.stats()
+    w.flood(count=100, mac=NOBODY_MAC)
+    eq((w.server.stats() - before)["syn_seen"], 0)
     whole = bytes(w.syn())
     moved = burst(w, whole[:-1], whole[:30], whole[:5], fixed=1)
     eq(moved["syn_seen"] + moved["xdp_dropped"], 0)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/seq_file_net.h>
+#include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
 #include "compat/xdp.h"
