@@ -5,8 +5,8 @@ obj-m := syndef.o
 syndef-y := $(addprefix kmod/, \
 	$(addprefix compat/, cpu_lock.o grace.o kernel.o symbol.o) \
 	$(addprefix lib/, known.o policy_tree.o signature.o) \
-	$(addprefix state/, attacks.o challenges.o counters.o detector.o handshakes.o offers.o \
-		pressure.o replies.o samples.o settings.o state.o) \
+	$(addprefix state/, attacks.o challenges.o counters.o defence.o detector.o handshakes.o \
+		offers.o pressure.o replies.o samples.o settings.o state.o) \
 	$(addprefix decide/, cookie_ack.o reply.o) \
 	$(addprefix host/, conntrack_calls.o cpu.o firewall.o inject.o policy.o prune.o rules.o \
 		secrets.o splice.o) \

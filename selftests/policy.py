@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from lib import module
-from lib.harness import both, case, contains, defer, eq, ge, main, true, wait_for
+from lib.harness import SLOW, between, both, case, contains, defer, eq, ge, main, true, wait_for
 from lib.packets import ACK, SYN
 from lib.world import V4, World, echoes
 
@@ -156,6 +156,68 @@ def reload_in_a_flood(w):
 
     eq(w.served(source=known), 1)
     eq((w.server.stats() - before)["pass_known"], 1)
+
+
+@both
+def dropped_flood_is_an_attack(w):
+    """It is one attack before the rule, under it and after it. Under it, nobody is challenged."""
+    w.serve()
+    w.server.set(hold_ms=500, interval_ms=250)
+    log = module.Log(w.server)
+    flood = w.attack(w.syn(window=1))
+    load(w, "drop window 1")
+    wait_for(lambda: w.service()["cause"] == "policy", "the challenges to end")
+    before = w.server.stats()
+    eq(w.served(20), 20)
+    during = w.server.stats() - before
+    eq((during["pass_idle"], during["syn_challenged"]), (20, 0))
+    eq([w.server.status()[name] for name in ("state", "attacks_active")], ["mitigating", "1"])
+    ge(int(w.service()["syn_rate"]), 500 // SLOW)
+    contains("the policy is dropping a flood", w.server.ctl("status").stdout)
+
+    w.server.ctl("policy", "flush")
+    wait_for(lambda: w.service()["cause"] != "policy", "the challenges to resume")
+    eq(w.served(20), 20)
+    sent = flood.stop().sent
+    wait_for(lambda: log.lines("ended"), "the end")
+    eq((len(log.lines("started")), w.server.stats()["attacks"]), (1, 1))
+    between(0.9 * sent, int(re.search(r"(\d+) SYNs", log.lines("ended")[0])[1]), sent + 100)
+
+
+@case
+def dropped_spray_challenges_nobody():
+    w = World()
+    w.serve()
+    w.server.set(hold_ms=500, interval_ms=250)
+    load(w, "drop window 1")
+    log = module.Log(w.server)
+    flood = w.attack(*(w.syn(window=1, dport=port) for port in range(60, 100)))
+    eq([(s["scope"], s["cause"]) for s in w.server.table("services")], [("address", "policy")])
+    eq((w.served(20), w.server.stats()["syn_challenged"]), (20, 0))
+    contains("cause policy", log.lines("started")[0])
+    flood.stop()
+    wait_for(lambda: w.server.status()["state"] == "idle", "the end")
+
+
+@both
+def explain_takes_a_ttl(w):
+    load(w, "drop ttl 240-255")
+    for options, verdict in ((), "pass"), (("--ttl", 239), "pass"), (("--ttl", 240), "drop"):
+        answer = w.server.ctl("explain", "--json", w.f.server, 80, *options).stdout
+        eq(json.loads(answer)["verdict"], verdict)
+    contains("1 to 255", w.server.ctl("explain", w.f.server, 80, "--ttl", 256, check=False).stderr)
+
+
+@case
+def memory_includes_the_policy():
+    w = World()
+    bare = int(w.server.status()["memory_bytes"])
+    blocklist = scratch("list", "".join(f"10.{n // 256}.{n % 256}.1\n" for n in range(5000)))
+    report = w.server.ctl("policy", "load", "--json", "-", input=f"drop from @{blocklist}")
+    image = json.loads(report.stdout)["bytes"]
+    between(image, int(w.server.status()["memory_bytes"]) - bare, image + 4096)
+    w.server.ctl("policy", "flush")
+    eq(int(w.server.status()["memory_bytes"]), bare)
 
 
 @case

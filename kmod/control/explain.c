@@ -99,13 +99,16 @@ static int explain_syn(struct genl_info *info, struct sk_buff *syn, bool v6, str
 
 int syndef_nl_explain(struct sk_buff *skb, struct genl_info *info)
 {
+	struct syndef_segment segment = typical_syn;
 	struct syndef_flow flow = {};
 	struct sk_buff *syn, *msg;
 	int err = get_flow(info, &flow);
 
 	if (err)
 		return err;
-	syn = syndef_skb_build(&flow, SYNDEF_TO_SERVER, &typical_syn, 0);
+	if (info->attrs[SYNDEF_A_TTL])
+		segment.ttl = nla_get_u8(info->attrs[SYNDEF_A_TTL]);
+	syn = syndef_skb_build(&flow, SYNDEF_TO_SERVER, &segment, 0);
 	msg = syndef_nl_reply_new(info, 0);
 	err = -ENOMEM;
 	if (syn && msg) {

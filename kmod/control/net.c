@@ -45,6 +45,14 @@ void syndef_net_totals(struct syndef_net *sn, struct syndef_totals *totals)
 			syndef_totals_add(totals, per_cpu_ptr(state->counters, cpu));
 }
 
+size_t syndef_net_memory(struct syndef_net *sn)
+{
+	const struct syndef_policy *policy = syndef_net_policy(sn);
+
+	return (sn->ready ? syndef_datapath_memory(&sn->dp) : 0) +
+	       (policy ? syndef_policy_memory(policy) : 0);
+}
+
 /* A namespace takes its memory when it is first switched on, or made a gateway. */
 int syndef_net_alloc(struct syndef_net *sn)
 {
@@ -161,7 +169,7 @@ int syndef_net_apply(struct syndef_net *sn)
 		syndef_hooks_set(sn->dp.net, &sn->watch, false);
 
 	if (READ_ONCE(state->services->listed) > 1 || syndef_services_attacked(state->services) ||
-	    !syndef_hold_empty(&sn->dp.hold))
+	    state->services->confirmed || !syndef_hold_empty(&sn->dp.hold))
 		queue_delayed_work(system_highpri_wq, &sn->tick, TICK_BUSY);
 	else if (sn->watch.registered)
 		queue_delayed_work(system_highpri_wq, &sn->tick, TICK_IDLE);

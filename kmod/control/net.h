@@ -50,6 +50,7 @@ struct syndef_net *syndef_net(const struct net *net);
 struct syndef_settings syndef_net_settings(const struct syndef_net *sn);
 struct syndef_policy *syndef_net_policy(struct syndef_net *sn);
 void syndef_net_totals(struct syndef_net *sn, struct syndef_totals *totals);
+size_t syndef_net_memory(struct syndef_net *sn);
 int syndef_net_alloc(struct syndef_net *sn);
 int syndef_net_update_local_in(struct syndef_net *sn);
 int syndef_net_apply(struct syndef_net *sn);

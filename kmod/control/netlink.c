@@ -62,6 +62,7 @@ static const struct nla_policy explain_attrs[] = {
 	[SYNDEF_A_PORT]		= { .type = NLA_U16 },
 	[SYNDEF_A_SOURCE]	= ADDRESS,
 	[SYNDEF_A_IFINDEX]	= { .type = NLA_U32 },
+	[SYNDEF_A_TTL]		= NLA_POLICY_MIN(NLA_U8, 1),
 };
 
 static const struct nla_policy known_attrs[] = {

@@ -4,7 +4,7 @@
 /* What a flood's packets ask for. All else is out of their way. */
 #define FLOOD_UPDATES	(SYNDEF_DO_TALLY_SYN | SYNDEF_DO_TALLY_STRAY | SYNDEF_DO_SAMPLE | \
 			 SYNDEF_DO_TALLY_CLASS | SYNDEF_DO_ROLL_DICE | SYNDEF_DO_SPEND_REPLY | \
-			 SYNDEF_DO_RECORD_SEGMENT)
+			 SYNDEF_DO_RECORD_SEGMENT | SYNDEF_DO_TALLY_BLOCKED)
 
 #define OFFER_UPDATES	(SYNDEF_DO_QUERY | SYNDEF_DO_LEARN_OFFER | SYNDEF_DO_SUSPEND_OFFER | \
 			 SYNDEF_DO_DOUBT_OFFER | SYNDEF_DO_ADD_BYPASS)
@@ -17,12 +17,14 @@ static bool start_attack(struct syndef_state *state, const struct syndef_facts *
 			 const struct syndef_reading *reading, enum syndef_scope scope,
 			 enum syndef_cause cause, const struct syndef_load *load)
 {
+	bool blocked = cause == SYNDEF_CAUSE_POLICY;
+	const struct syndef_load first = { .n[SYNDEF_BLOCKED] = load->n[SYNDEF_SYNS] };
 	struct syndef_service *service;
 
-	service = syndef_service_claim(state->services, &f->pkt.flow, scope, SYNDEF_CLAIM_ATTACK,
-				       f->now);
-	if (service &&
-	    syndef_attack_start(state->services, service, f->settings, cause, load, f->now))
+	service = syndef_service_claim(state->services, &f->pkt.flow, scope,
+				       blocked ? SYNDEF_CLAIM_ANY : SYNDEF_CLAIM_ATTACK, f->now);
+	if (service && syndef_attack_start(state->services, service, f->settings, cause,
+					   blocked ? &first : load, f->now))
 		syndef_reading_discount(reading, scope, load);
 	return service;
 }
@@ -75,6 +77,34 @@ static __always_inline bool tally_event(struct syndef_state *state, struct synde
 	if (!f->target.attacked)
 		return detect_attack(state, f, tally, count);
 	syndef_attack_count(state->services, f->target.attack, tally, count);
+	return false;
+}
+
+static noinline bool detect_blocked_flood(struct syndef_state *state, struct syndef_facts *f)
+{
+	struct syndef_reading reading;
+	enum syndef_scope scope;
+	struct syndef_load load;
+
+	syndef_detector_add(&state->blocked, f->settings, &f->pkt.flow, SYNDEF_SYNS, 1, f->now,
+			    &reading);
+	for (scope = 0; scope < SYNDEF_SCOPES; scope++)
+		if (syndef_reading_check(&reading, scope, false, &load) &&
+		    start_attack(state, f, &reading, scope, SYNDEF_CAUSE_POLICY, &load))
+			return true;
+	return false;
+}
+
+/* The service's own attack goes on, even while a wider one has it defended. */
+static bool tally_blocked(struct syndef_state *state, struct syndef_facts *f)
+{
+	const struct syndef_service *attack = f->target.service;
+
+	if (!attack || !READ_ONCE(attack->cause))
+		attack = f->target.attack;
+	if (!READ_ONCE(attack->cause))
+		return detect_blocked_flood(state, f);
+	syndef_attack_count(state->services, attack, SYNDEF_BLOCKED, 1);
 	return false;
 }
 
@@ -297,7 +327,7 @@ static noinline bool commit_rest(struct syndef_state *state, struct syndef_facts
 	update_seen(state->seen, f, v->updates);
 	if (v->updates & SYNDEF_DO_TALLY_ANSWERED)
 		tally_event(state, f, SYNDEF_ANSWERED, v->answered);
-	if (v->updates & SYNDEF_DO_COMPLETE && f->target.attacked)
+	if (v->updates & SYNDEF_DO_COMPLETE && READ_ONCE(f->target.attack->cause))
 		syndef_attack_count(state->services, f->target.attack, SYNDEF_HANDSHAKES, 1);
 	if (v->updates & SYNDEF_DO_PRUNE)
 		WRITE_ONCE(state->prune_wanted, true);
@@ -330,7 +360,9 @@ static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
 		syndef_challenge_sent(&state->challenges, SYNDEF_ACTION_PROXY, f->now);
 	if (v->updates & SYNDEF_DO_SAMPLE && syndef_sample_due(&state->samples))
 		take_sample(&state->samples, f, v);
-	return v->updates & SYNDEF_DO_TALLY_SYN && tally_event(state, f, SYNDEF_SYNS, 1);
+	if (v->updates & SYNDEF_DO_TALLY_SYN)
+		return tally_event(state, f, SYNDEF_SYNS, 1);
+	return v->updates & SYNDEF_DO_TALLY_BLOCKED && tally_blocked(state, f);
 }
 
 bool syndef_commit(struct syndef_state *state, struct syndef_facts *f,

@@ -309,15 +309,25 @@ static enum syndef_outcome decide_in_flood(struct syndef_facts *f, struct syndef
 	return decide_challenge(f, v, wanted ?: f->settings->challenge);
 }
 
+/* What a rule drops is counted apart. It makes an attack, but none that calls for challenges. */
+static enum syndef_outcome block_syn(struct syndef_facts *f, struct syndef_verdict *v,
+				     enum syndef_counter reason)
+{
+	v->updates = SYNDEF_DO_TALLY_BLOCKED;
+	if (READ_ONCE(f->target.attack->cause))
+		v->updates |= SYNDEF_DO_SAMPLE;
+	return syndef_because(v, SYNDEF_DROP, reason);
+}
+
 enum syndef_outcome syndef_decide_syn(struct syndef_facts *f, struct syndef_verdict *v,
 				      enum syndef_action policy)
 {
 	if (policy == SYNDEF_ACTION_PASS)
 		return syndef_pass(v, pass_policy);
-	if (policy == SYNDEF_ACTION_DROP)
-		return syndef_drop(v, drop_policy);
 
 	syndef_services_lookup(f->state->services, &f->pkt.flow, &f->target);
+	if (policy == SYNDEF_ACTION_DROP)
+		return block_syn(f, v, SYNDEF_C_drop_policy);
 	if (!syndef_facts_mitigating(f)) {
 		v->updates = SYNDEF_DO_TALLY_SYN;
 		return syndef_pass(v, pass_idle);

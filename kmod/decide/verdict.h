@@ -84,6 +84,8 @@ enum syndef_update {
 	SYNDEF_DO_COUNT_SPENT		= BIT_ULL(44),
 	SYNDEF_DO_COUNT_UNUSUAL		= BIT_ULL(45),
 	SYNDEF_DO_COUNT_MALFORMED	= BIT_ULL(46),
+	/* For the policy */
+	SYNDEF_DO_TALLY_BLOCKED		= BIT_ULL(47),
 };
 
 struct syndef_verdict {

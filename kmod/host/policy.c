@@ -110,6 +110,17 @@ void syndef_policy_free(struct syndef_policy *policy)
 	kvfree(policy);
 }
 
+size_t syndef_policy_memory(const struct syndef_policy *policy)
+{
+	u32 i, filters = syndef_tree_count(&policy->tree, SYNDEF_SECTION_FILTERS);
+	size_t bytes = struct_size(policy, filters, filters) + policy->size +
+		       num_possible_cpus() * syndef_policy_rules(policy) * sizeof(u64);
+
+	for (i = 0; i < filters; i++)
+		bytes += policy->filters[i]->pages * PAGE_SIZE + policy->filters[i]->jited_len;
+	return bytes;
+}
+
 static u64 __percpu *hit_counter(const struct syndef_policy *policy, u32 rule)
 {
 	return policy->hits[rule / SYNDEF_HITS_PER_BLOCK] + rule % SYNDEF_HITS_PER_BLOCK;

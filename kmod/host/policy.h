@@ -22,6 +22,7 @@ struct syndef_policy {
 
 struct syndef_policy *syndef_policy_create(void *image, u32 size, struct netlink_ext_ack *extack);
 void syndef_policy_free(struct syndef_policy *policy);
+size_t syndef_policy_memory(const struct syndef_policy *policy);
 void syndef_policy_count_hit(const struct syndef_policy *policy, u32 rule);
 u64 syndef_policy_hits(const struct syndef_policy *policy, u32 rule);
 enum syndef_action syndef_policy_match(const struct syndef_policy *policy,

@@ -39,6 +39,7 @@ int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *si
 	state->counters = syndef_alloc_percpu(struct syndef_counters);
 	state->recent = syndef_alloc_percpu(struct syndef_recent);
 	state->detector.meters = syndef_alloc_percpu(struct syndef_meters);
+	state->blocked.meters = syndef_alloc_percpu(struct syndef_meters);
 	state->samples.ring = syndef_alloc_percpu(struct syndef_sample_ring);
 	state->replies.cpu = syndef_alloc_percpu(struct syndef_replies_cpu);
 	state->pressure = syndef_alloc_percpu(struct syndef_pressure);
@@ -51,13 +52,14 @@ int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *si
 	if (!state->counters || !state->recent || !state->detector.meters || !state->samples.ring ||
 	    !state->replies.cpu || !state->pressure || !state->services || !state->seen ||
 	    !state->known.clients || !state->handshakes.pending || !state->handshakes.cache ||
-	    !state->retransmits.line) {
+	    !state->retransmits.line || !state->blocked.meters) {
 		syndef_state_free(state);
 		return -ENOMEM;
 	}
 
 	get_random_bytes(&state->flow_key, sizeof(state->flow_key));
 	syndef_random_odd(state->detector.key, ARRAY_SIZE(state->detector.key));
+	syndef_random_odd(state->blocked.key, ARRAY_SIZE(state->blocked.key));
 	syndef_random_odd(state->handshakes.key, ARRAY_SIZE(state->handshakes.key));
 	syndef_random_odd(&state->known.key, 1);
 	syndef_random_odd(state->retransmits.key, SYNDEF_BLOOM_KEYS);
@@ -71,6 +73,7 @@ void syndef_state_free(struct syndef_state *state)
 	free_percpu(state->counters);
 	free_percpu(state->recent);
 	free_percpu(state->detector.meters);
+	free_percpu(state->blocked.meters);
 	free_percpu(state->samples.ring);
 	free_percpu(state->replies.cpu);
 	free_percpu(state->pressure);
@@ -88,7 +91,7 @@ void syndef_state_free(struct syndef_state *state)
 size_t syndef_state_memory(const struct syndef_state *state)
 {
 	size_t each = sizeof(struct syndef_counters) + sizeof(struct syndef_recent) +
-		      sizeof(struct syndef_meters) + sizeof(struct syndef_sample_ring) +
+		      2 * sizeof(struct syndef_meters) + sizeof(struct syndef_sample_ring) +
 		      sizeof(struct syndef_replies_cpu) + sizeof(struct syndef_tallies) +
 		      sizeof(struct syndef_pressure);
 

@@ -55,6 +55,7 @@ struct syndef_state {
 	struct syndef_services *services;
 	struct syndef_seen *seen;
 	struct syndef_detector detector;
+	struct syndef_detector blocked;		/* for the SYNs that rules drop */
 	struct syndef_samples samples;
 	struct syndef_known known;
 	struct syndef_handshakes handshakes;

@@ -24,7 +24,7 @@
 enum syndef_cmd {
 	SYNDEF_CMD_UNSPEC,
 	/*
-	 * ADDRESS, PORT, [SOURCE], [IFINDEX] -> VERDICT, REASON, [SCOPE],
+	 * ADDRESS, PORT, [SOURCE], [IFINDEX], [TTL] -> VERDICT, REASON, [SCOPE],
 	 * [PATH], [RULE], [KNOWN_PASSES]: the fate of a SYN like Linux's.
 	 */
 	SYNDEF_CMD_EXPLAIN,
@@ -78,7 +78,7 @@ enum syndef_attr {
 	SYNDEF_A_WINDOW,		/* u16 */
 	SYNDEF_A_LENGTH,		/* u16: of the IP packet */
 	SYNDEF_A_OPTIONS,		/* string: such as "mss,sok,ts,nop,ws", or "none" */
-	SYNDEF_A_CAUSE,			/* string: rate, imbalance, queue or strays */
+	SYNDEF_A_CAUSE,			/* string: rate, imbalance, queue, strays or policy */
 	SYNDEF_A_PEAK_RATE,		/* u64: SYNs and strays a second */
 	SYNDEF_A_SYNS,			/* u64 */
 	SYNDEF_A_STRAYS,		/* u64 */

@@ -20,6 +20,7 @@
 #include "state/attacks.c"
 #include "state/challenges.c"
 #include "state/counters.c"
+#include "state/defence.c"
 #include "state/detector.c"
 #include "state/flows.c"
 #include "state/handshakes.c"

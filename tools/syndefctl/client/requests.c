@@ -36,6 +36,8 @@ int module_explain(const struct question *question, struct answer *answer)
 		request_put_address(request, SYNDEF_A_SOURCE, &question->source);
 	if (question->ifindex)
 		request_put_u32(request, SYNDEF_A_IFINDEX, question->ifindex);
+	if (question->ttl)
+		request_put(request, SYNDEF_A_TTL, &question->ttl, sizeof(question->ttl));
 	*answer = (struct answer){};
 	return netlink_call(request, on_answer, answer);
 }

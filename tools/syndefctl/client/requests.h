@@ -8,12 +8,13 @@
 #include "client/netlink.h"
 #include "client/snapshot.h"
 
-/* A SYN whose fate is asked for. The source and the link are optional. */
+/* A SYN whose fate is asked for. The source, the link and the TTL are optional. */
 struct question {
 	struct address address;
 	struct address source;
 	uint16_t port;
 	unsigned int ifindex;
+	uint8_t ttl;
 };
 
 struct answer {

@@ -11,7 +11,7 @@
 #include "output/describe.h"
 #include "output/json.h"
 
-#define USAGE	"explain ADDRESS PORT [--from SOURCE] [--dev LINK] | explain COUNTER"
+#define USAGE	"explain ADDRESS PORT [--from SOURCE] [--dev LINK] [--ttl HOPS] | explain COUNTER"
 
 /* Takes the name of a counter's metric too. */
 static const struct counter *parse_counter(const char *text)
@@ -86,6 +86,8 @@ static struct json_object *answer_json(const struct question *question,
 	put_number(report, "port", question->port);
 	if (question->source.len)
 		put_string(report, "source", address_words(question->source).text);
+	if (question->ttl)
+		put_number(report, "ttl", question->ttl);
 	put_string(report, "verdict", answer->verdict.text);
 	put_string(report, "reason", answer->reason.text);
 	put_string(report, "help", reason ? reason->help : NULL);
@@ -159,18 +161,23 @@ int cmd_explain(int argc, char **argv)
 	static const struct option options[] = {
 		{ "from", required_argument, NULL, 'f' },
 		{ "dev", required_argument, NULL, 'd' },
+		{ "ttl", required_argument, NULL, 't' },
 		{}
 	};
 	struct question question = {};
+	bool about_syn = false;
 	int option;
 
 	while ((option = next_option(argc, argv, options))) {
 		if (option == 'f')
 			question.source = parse_address(optarg);
+		else if (option == 't')
+			question.ttl = parse_number("--ttl", optarg, 1, UINT8_MAX);
 		else
 			question.ifindex = parse_link(optarg);
+		about_syn = true;
 	}
-	argv = operands(argc, argv, question.source.len || question.ifindex ? 2 : 0, 2, USAGE);
+	argv = operands(argc, argv, about_syn ? 2 : 0, 2, USAGE);
 	if (!argv[0] || !argv[1]) {
 		explain_counters(argv[0] ? parse_counter(argv[0]) : NULL);
 		return EXIT_SUCCESS;
