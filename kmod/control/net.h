@@ -22,6 +22,7 @@ struct syndef_upload {
 struct syndef_net {
 	struct syndef_datapath dp;
 	bool ready;			/* the datapath has its tables */
+	struct syndef_sets sets;
 
 	struct mutex lock ____cacheline_aligned;	/* for the rest, and for changes above */
 	bool dying;

@@ -85,6 +85,13 @@ static const struct nla_policy gateway_attrs[] = {
 	[SYNDEF_A_TCP_CLOCK]	= { .type = NLA_U64 },
 };
 
+static const struct nla_policy set_attrs[] = {
+	[SYNDEF_A_SIZE]		= { .type = NLA_U32 },
+	[SYNDEF_A_OFFSET]	= { .type = NLA_U32 },
+	[SYNDEF_A_DATA]		= { .type = NLA_BINARY, .len = SYNDEF_POLICY_CHUNK },
+	[SYNDEF_A_NAME]		= { .type = NLA_NUL_STRING, .len = SYNDEF_SET_NAME - 1 },
+};
+
 /* Root of a user namespace is not enough: policies are large, and hold programs. */
 #define OP(name, ...)	{ .cmd = SYNDEF_CMD_##name, .flags = GENL_ADMIN_PERM, __VA_ARGS__ }
 #define ATTRS(attrs)	.policy = attrs, .maxattr = ARRAY_SIZE(attrs) - 1
@@ -104,6 +111,11 @@ static const struct genl_ops ops[] = {
 	OP(GATEWAY_SET,	 .doit = syndef_nl_gateway_set, ATTRS(gateway_attrs)),
 	OP(GATEWAY_DEL,	 .doit = syndef_nl_gateway_del, ATTRS(gateway_attrs)),
 	OP(GATEWAY_GET,	 .dumpit = syndef_nl_gateway_dump),
+	OP(SET_GET,	 .dumpit = syndef_nl_set_dump),
+	OP(SET_ADD,	 .doit = syndef_nl_set_add, ATTRS(set_attrs)),
+	OP(SET_DEL,	 .doit = syndef_nl_set_del, ATTRS(set_attrs)),
+	OP(SET_REPLACE,	 .doit = syndef_nl_set_replace, ATTRS(set_attrs)),
+	OP(SET_READ,	 .doit = syndef_nl_set_read, ATTRS(set_attrs)),
 };
 
 static const struct genl_multicast_group groups[] = {

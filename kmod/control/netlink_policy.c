@@ -74,7 +74,8 @@ int syndef_nl_policy_load(struct sk_buff *skb, struct genl_info *info)
 		return err;
 
 	/* Not under the lock, which the tick needs. */
-	policy = syndef_policy_create(image, nla_get_u32(info->attrs[SYNDEF_A_SIZE]), info->extack);
+	policy = syndef_policy_create(image, nla_get_u32(info->attrs[SYNDEF_A_SIZE]), &sn->sets,
+				      info->extack);
 	if (IS_ERR(policy)) {
 		kvfree(image);
 		return PTR_ERR(policy);

@@ -17,7 +17,7 @@ struct policy_query {
 	const struct net_device *dev;
 };
 
-static int create_filters(struct syndef_policy *policy)
+static int create_filters(struct syndef_policy *policy, struct netlink_ext_ack *extack)
 {
 	const struct syndef_tree *tree = &policy->tree;
 	u32 i;
@@ -29,6 +29,8 @@ static int create_filters(struct syndef_policy *policy)
 		};
 		int err = bpf_prog_create(&policy->filters[i], &program);
 
+		if (err && err != -ENOMEM)
+			NL_SET_ERR_MSG(extack, "the kernel's BPF checker refuses a filter");
 		if (err)
 			return err;
 		cond_resched();
@@ -52,16 +54,34 @@ static int create_hits(struct syndef_policy *policy)
 	return 0;
 }
 
+static int get_live_sets(struct syndef_policy *policy, struct netlink_ext_ack *extack)
+{
+	u32 i;
+
+	for (i = 0; i < syndef_tree_count(&policy->tree, SYNDEF_SECTION_LIVE_SETS); i++) {
+		struct syndef_set *set = syndef_set_get(policy->sets, policy->tree.live_sets[i].name);
+
+		if (set == ERR_PTR(-ENOSPC))
+			NL_SET_ERR_MSG(extack, "with those in use, there would be over 256 live sets");
+		if (IS_ERR(set))
+			return PTR_ERR(set);
+		policy->live_sets[i] = set;
+	}
+	return 0;
+}
+
 /**
  * syndef_policy_create - validate an image and make it ready to use
  * @image: from kvmalloc(); on success it belongs to the policy
  * @size: its size
+ * @sets: where to find the live sets that it names
  * @extack: told what is wrong
  *
  * Context: may sleep.
  * Return: the policy, or an error pointer.
  */
-struct syndef_policy *syndef_policy_create(void *image, u32 size, struct netlink_ext_ack *extack)
+struct syndef_policy *syndef_policy_create(void *image, u32 size, struct syndef_sets *sets,
+					   struct netlink_ext_ack *extack)
 {
 	struct syndef_policy *policy;
 	struct syndef_tree tree;
@@ -81,11 +101,10 @@ struct syndef_policy *syndef_policy_create(void *image, u32 size, struct netlink
 	if (!policy)
 		return ERR_PTR(-ENOMEM);
 	policy->tree = tree;
+	policy->sets = sets;
 
-	err = create_filters(policy) ?: create_hits(policy);
+	err = create_filters(policy, extack) ?: create_hits(policy) ?: get_live_sets(policy, extack);
 	if (err) {
-		if (err != -ENOMEM)
-			NL_SET_ERR_MSG(extack, "the kernel's BPF checker refuses a filter");
 		syndef_policy_free(policy);
 		return ERR_PTR(err);
 	}
@@ -106,6 +125,8 @@ void syndef_policy_free(struct syndef_policy *policy)
 			bpf_prog_destroy(policy->filters[i]);
 	for (i = 0; i < ARRAY_SIZE(policy->hits); i++)
 		free_percpu(policy->hits[i]);
+	for (i = 0; i < ARRAY_SIZE(policy->live_sets) && policy->live_sets[i]; i++)
+		syndef_set_put(policy->sets, policy->live_sets[i]);
 	kvfree(policy->image);
 	kvfree(policy);
 }
@@ -157,6 +178,7 @@ static bool has_layout(const struct syndef_packet *pkt, const struct sk_buff *sk
 static bool run_test(const struct syndef_tree_query *base, const struct syndef_policy_test *test)
 {
 	const struct policy_query *query = container_of(base, struct policy_query, base);
+	const struct syndef_flow *flow = &base->pkt->flow;
 
 	switch (test->type) {
 	case SYNDEF_TEST_DEVICE:
@@ -164,6 +186,9 @@ static bool run_test(const struct syndef_tree_query *base, const struct syndef_p
 		return query->dev && !strncmp(query->dev->name, test->name, test->arg);
 	case SYNDEF_TEST_OPTIONS:
 		return has_layout(base->pkt, query->skb, test->layout);
+	case SYNDEF_TEST_LIVE_SET:
+		return syndef_set_has(query->policy->live_sets[test->index],
+				      test->arg == SYNDEF_KEY_SRC ? &flow->saddr : &flow->daddr, flow->v6);
 	default:
 		return bpf_prog_run(query->policy->filters[test->index], query->skb);
 	}

@@ -5,6 +5,8 @@
 
 #include "lib/policy_tree.h"
 
+#include "sets.h"
+
 struct net_device;
 struct netlink_ext_ack;
 struct sk_buff;
@@ -15,12 +17,15 @@ struct sk_buff;
 struct syndef_policy {
 	struct syndef_tree tree;
 	u64 __percpu *hits[SYNDEF_POLICY_MAX_RULES / SYNDEF_HITS_PER_BLOCK];
+	struct syndef_sets *sets;
+	struct syndef_set *live_sets[SYNDEF_SETS_MAX];
 	void *image;
 	u32 size;
 	struct bpf_prog *filters[];
 };
 
-struct syndef_policy *syndef_policy_create(void *image, u32 size, struct netlink_ext_ack *extack);
+struct syndef_policy *syndef_policy_create(void *image, u32 size, struct syndef_sets *sets,
+					   struct netlink_ext_ack *extack);
 void syndef_policy_free(struct syndef_policy *policy);
 size_t syndef_policy_memory(const struct syndef_policy *policy);
 void syndef_policy_count_hit(const struct syndef_policy *policy, u32 rule);

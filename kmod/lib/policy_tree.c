@@ -21,6 +21,7 @@ const u8 syndef_tree_element_size[SYNDEF_SECTIONS] = {
 	[SYNDEF_SECTION_EDGES6]		= sizeof(struct syndef_policy_edge6),
 	[SYNDEF_SECTION_FILTERS]	= sizeof(struct syndef_policy_filter),
 	[SYNDEF_SECTION_INSNS]		= sizeof(struct sock_filter),
+	[SYNDEF_SECTION_LIVE_SETS]	= sizeof(struct syndef_policy_live_set),
 };
 
 static bool within(const struct syndef_tree *tree, enum syndef_section section, u64 first,
@@ -31,15 +32,19 @@ static bool within(const struct syndef_tree *tree, enum syndef_section section, 
 
 static const void *section_start(const struct syndef_tree *tree, enum syndef_section section)
 {
+	if (section >= tree->sections)
+		return NULL;
 	return (const u8 *)tree->header + tree->header->sections[section].offset;
 }
 
 static bool open_sections(struct syndef_tree *tree, u32 size)
 {
-	u64 end = sizeof(*tree->header);
-	u32 i;
+	u32 i, absent = (SYNDEF_SECTIONS - tree->sections) * sizeof(struct syndef_policy_section);
+	u64 end = sizeof(*tree->header) - absent;
 
-	for (i = 0; i < SYNDEF_SECTIONS; i++) {
+	if (size < end)
+		return false;
+	for (i = 0; i < tree->sections; i++) {
 		const struct syndef_policy_section *section = &tree->header->sections[i];
 
 		if (section->offset < end || section->offset % SYNDEF_POLICY_ALIGN)
@@ -49,6 +54,8 @@ static bool open_sections(struct syndef_tree *tree, u32 size)
 	if (end != size)
 		return false;
 
+	tree->forests = (const void *)tree->header + offsetof(struct syndef_policy_header, forests) -
+			absent;
 	tree->rules = section_start(tree, SYNDEF_SECTION_RULES);
 	tree->text = section_start(tree, SYNDEF_SECTION_TEXT);
 	tree->nodes = section_start(tree, SYNDEF_SECTION_NODES);
@@ -61,6 +68,7 @@ static bool open_sections(struct syndef_tree *tree, u32 size)
 	tree->edges6 = section_start(tree, SYNDEF_SECTION_EDGES6);
 	tree->filters = section_start(tree, SYNDEF_SECTION_FILTERS);
 	tree->insns = section_start(tree, SYNDEF_SECTION_INSNS);
+	tree->live_sets = section_start(tree, SYNDEF_SECTION_LIVE_SETS);
 	return true;
 }
 
@@ -159,6 +167,9 @@ static bool check_sets(const struct syndef_tree *tree)
 			return false;
 		next += tree->sets[i].last + 2;
 	}
+	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_LIVE_SETS); i++)
+		if (i == SYNDEF_SETS_MAX || !syndef_set_name_valid(tree->live_sets[i].name))
+			return false;
 	return true;
 }
 
@@ -184,6 +195,10 @@ static u32 test_work(const struct syndef_tree *tree, const struct syndef_policy_
 		if (!within(tree, SYNDEF_SECTION_FILTERS, test->index, 1))
 			break;
 		return tree->filters[test->index].count;
+	case SYNDEF_TEST_LIVE_SET:
+		if (!within(tree, SYNDEF_SECTION_LIVE_SETS, test->index, 1))
+			break;
+		return SYNDEF_LIVE_SET_WORK;
 	}
 	return TOO_MUCH_WORK;
 }
@@ -290,8 +305,8 @@ static u32 forest_work(const struct syndef_tree *tree, const struct syndef_polic
 
 static bool check_forests(struct syndef_tree *tree)
 {
-	u32 work4 = forest_work(tree, &tree->header->forests[0]);
-	u32 work6 = forest_work(tree, &tree->header->forests[1]);
+	u32 work4 = forest_work(tree, &tree->forests[0]);
+	u32 work6 = forest_work(tree, &tree->forests[1]);
 
 	tree->work = max(work4, work6);
 	return tree->work < TOO_MUCH_WORK;
@@ -310,11 +325,12 @@ const char *syndef_tree_open(struct syndef_tree *tree, const void *image, u32 si
 	const char *problem;
 
 	*tree = (struct syndef_tree){ .header = image };
-	if (size < sizeof(*tree->header) || size > SYNDEF_POLICY_MAX_SIZE ||
+	if (size < offsetof(struct syndef_policy_header, sections) || size > SYNDEF_POLICY_MAX_SIZE ||
 	    tree->header->magic != SYNDEF_POLICY_MAGIC)
 		return "this is not a policy image";
-	if (tree->header->version != SYNDEF_POLICY_VERSION)
+	if (!tree->header->version || tree->header->version > SYNDEF_POLICY_VERSION)
 		return "syndefctl and the module are of different releases";
+	tree->sections = tree->header->version == 1 ? SYNDEF_SECTIONS_V1 : SYNDEF_SECTIONS;
 	if (!open_sections(tree, size))
 		return "the policy image has a bad section";
 	if (!check_rules(tree))
@@ -493,7 +509,7 @@ static u32 search(const struct syndef_tree *tree, const u32 *slot, u32 best, con
 /* The first rule that matches, or SYNDEF_NO_RULE. */
 u32 syndef_tree_match(const struct syndef_tree *tree, const struct syndef_tree_query *query)
 {
-	const struct syndef_policy_forest *forest = &tree->header->forests[query->pkt->flow.v6];
+	const struct syndef_policy_forest *forest = &tree->forests[query->pkt->flow.v6];
 	const struct syndef_policy_root *root = forest->roots, *end = root + forest->count;
 	u32 key[SYNDEF_KEY_WORDS] = {};
 	u32 best = SYNDEF_REF_NONE;

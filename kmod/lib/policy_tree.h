@@ -14,6 +14,7 @@
 /* Points into an image that has been validated. */
 struct syndef_tree {
 	const struct syndef_policy_header *header;
+	const struct syndef_policy_forest *forests;
 	const struct syndef_policy_rule *rules;
 	const struct syndef_policy_node *nodes;
 	const u32 *slots;
@@ -25,21 +26,23 @@ struct syndef_tree {
 	const struct syndef_policy_edge6 *edges6;
 	const struct syndef_policy_filter *filters;
 	const struct sock_filter *insns;
+	const struct syndef_policy_live_set *live_sets;
 	const char *text;
+	u32 sections;		/* that this version has */
 	u32 work;		/* the most steps that any packet takes */
 	bool sees_all;
 };
 
 /* The caller embeds this in whatever @ask needs. */
 struct syndef_tree_query {
-	/* Answers a device, options or filter test, ignoring its invert flag. */
+	/* Answers any test but SYNDEF_TEST_SET, ignoring its invert flag. */
 	bool (*ask)(const struct syndef_tree_query *query, const struct syndef_policy_test *test);
 	const struct syndef_packet *pkt;
 };
 
 static inline u32 syndef_tree_count(const struct syndef_tree *tree, enum syndef_section section)
 {
-	return tree->header->sections[section].count;
+	return section < tree->sections ? tree->header->sections[section].count : 0;
 }
 
 /* The steps of a test of a set, for the compiler and the validator to agree on. */

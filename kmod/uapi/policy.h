@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A compiled policy: a header, then arrays that refer to each other by index.
- * Numbers are in host byte order. An image is never stored, so the format may
- * change with SYNDEF_POLICY_VERSION; the text of a policy is what lasts.
+ * Numbers are in host byte order. The text of a policy is what lasts, but an
+ * upgrade carries the image over, so the module also takes those of version 1.
  *
  * A rule becomes one or more boxes: a range in each of five fields, and tests
  * for whatever else it asks. Boxes are numbered in the order of their rules, so
@@ -18,8 +18,10 @@
 
 #include <linux/types.h>
 
+#include "syndef.h"
+
 #define SYNDEF_POLICY_MAGIC		0x73796e70
-#define SYNDEF_POLICY_VERSION		1
+#define SYNDEF_POLICY_VERSION		2
 #define SYNDEF_POLICY_ALIGN		8		/* of each section */
 
 #define SYNDEF_POLICY_MAX_RULES		32768
@@ -71,6 +73,8 @@ enum syndef_section {
 	SYNDEF_SECTION_EDGES6,	/* struct syndef_policy_edge6 */
 	SYNDEF_SECTION_FILTERS,	/* struct syndef_policy_filter */
 	SYNDEF_SECTION_INSNS,	/* struct sock_filter */
+	SYNDEF_SECTIONS_V1,	/* the header of version 1 has only those above */
+	SYNDEF_SECTION_LIVE_SETS = SYNDEF_SECTIONS_V1,	/* struct syndef_policy_live_set */
 	SYNDEF_SECTIONS
 };
 
@@ -142,6 +146,7 @@ enum syndef_test_type {
 	SYNDEF_TEST_DEVICE,	/* the link's name agrees with @name for @arg bytes */
 	SYNDEF_TEST_OPTIONS,	/* the TCP options have this @layout */
 	SYNDEF_TEST_FILTER,	/* filter @index accepts the packet */
+	SYNDEF_TEST_LIVE_SET,	/* the address at key word @arg is in live set @index */
 };
 
 struct syndef_policy_test {
@@ -174,6 +179,13 @@ struct syndef_policy_set {
 struct syndef_policy_edge6 {
 	__u64 high;
 	__u64 low;
+};
+
+/* The work of searching a live set, whose size is not known: a step for each two bits. */
+#define SYNDEF_LIVE_SET_WORK	64
+
+struct syndef_policy_live_set {
+	char name[SYNDEF_SET_NAME];
 };
 
 /* Classic BPF that starts at the IP header. Each program follows the one before. */

@@ -20,6 +20,11 @@
 #define SYNDEF_GATEWAY_MAX	65536		/* addresses in a namespace */
 #define SYNDEF_LISTENERS_MAX	1024		/* listeners of one address */
 #define SYNDEF_GATEWAY_STALE_S	10		/* keys this old make no cookies */
+#define SYNDEF_SETS_MAX		256		/* live sets in a namespace */
+#define SYNDEF_SET_ENTRIES_MAX	2000000
+#define SYNDEF_SET_SECONDS_MAX	(3653 * 86400)
+#define SYNDEF_SET_NAME		48		/* bytes, with the NUL */
+#define SYNDEF_SET_CHUNK	(SYNDEF_POLICY_CHUNK / sizeof(struct syndef_set_entry))
 
 enum syndef_cmd {
 	SYNDEF_CMD_UNSPEC,
@@ -56,6 +61,16 @@ enum syndef_cmd {
 	SYNDEF_CMD_GATEWAY_SET,
 	SYNDEF_CMD_GATEWAY_DEL,		/* ADDRESS */
 	SYNDEF_CMD_GATEWAY_GET,		/* dump -> ADDRESS, AGE_MS, SIZE (listeners) */
+	/*
+	 * The answer to each of these has NAME, SIZE (entries), GENERATION and IN_POLICY.
+	 * DATA is struct syndef_set_entry[]. Where a change takes several requests,
+	 * SIZE counts all of its entries and OFFSET those that went before.
+	 */
+	SYNDEF_CMD_SET_GET,		/* dump */
+	SYNDEF_CMD_SET_ADD,		/* NAME, DATA, [SIZE, OFFSET] */
+	SYNDEF_CMD_SET_DEL,		/* NAME, DATA -> REMOVED */
+	SYNDEF_CMD_SET_REPLACE,		/* as ADD, in order; the last one puts all in force */
+	SYNDEF_CMD_SET_READ,		/* NAME, [DATA (one)] -> DATA: a chunk of those after it */
 };
 
 enum syndef_attr {
@@ -91,6 +106,9 @@ enum syndef_attr {
 	SYNDEF_A_KEYS,			/* __u64[4]: two SipHash keys, of the address's family */
 	SYNDEF_A_COOKIE_CLOCK,		/* u64: the server's jiffies, in milliseconds */
 	SYNDEF_A_TCP_CLOCK,		/* u64: the server's TCP clock, in milliseconds */
+	SYNDEF_A_NAME,			/* string: of a live set */
+	SYNDEF_A_IN_POLICY,		/* u8: whether a rule names it */
+	SYNDEF_A_REMOVED,		/* u32: entries that were there */
 	__SYNDEF_A_MAX
 };
 
@@ -111,6 +129,27 @@ struct syndef_listener {
 	__u8 wscale;
 	__u8 flags;
 };
+
+struct syndef_set_entry {
+	__u8 address[16];	/* IPv4 comes first; all bits after @length are zero */
+	__u32 seconds;		/* life left, or 0 for no end */
+	__u8 length;
+	__u8 v6;
+	__u16 reserved;
+};
+
+/* No more than SYNDEF_SET_NAME bytes of @name are read. */
+static inline int syndef_set_name_valid(const char *name)
+{
+	int i;
+
+	for (i = 0; i < SYNDEF_SET_NAME && name[i]; i++)
+		if (!(name[i] >= '0' && name[i] <= '9') && name[i] != '_' &&
+		    !((name[i] | 0x20) >= 'a' && (name[i] | 0x20) <= 'z') &&
+		    !(i && (name[i] == '-' || name[i] == '.')))
+			return 0;
+	return i && i < SYNDEF_SET_NAME;
+}
 
 /* X(ID, name). The names are values of "challenge", and actions of a policy rule. */
 #define SYNDEF_CHALLENGES(X)		\

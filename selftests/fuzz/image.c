@@ -13,6 +13,7 @@ static const char sample[] =
 	"drop from 10.0.0.3 window 0,2,4,6,8,10,12,14,64240\n"
 	"drop from 10.0.0.3 options none\n"
 	"pass from 10.0.0.4,2001:db8::1,2001:db8::3,2001:db8:1::/48 port 80,443\n"
+	"drop from set a not to set b\n"
 	"probe proto udp port 53\n";
 
 /* Filters are not run: the kernel's checker vouches for their code, not this validator. */

@@ -64,6 +64,7 @@ static void keep_warning(const char *format, va_list args)
 #include "policy/classbench.c"
 #include "policy/compile.c"
 #include "policy/cover.c"
+#include "policy/entries.c"
 #include "policy/filter.c"
 #include "policy/filter_pieces.c"
 #include "policy/firewall.c"
@@ -187,6 +188,10 @@ static bool answer(const struct syndef_tree_query *query, const struct syndef_po
 
 	if (test->type == SYNDEF_TEST_DEVICE)
 		return built->dev && !strncmp(built->dev, test->name, test->arg);
+	/* Here a live set holds the addresses whose last byte is the first of its name. */
+	if (test->type == SYNDEF_TEST_LIVE_SET)
+		return built->tree->live_sets[test->index].name[0] ==
+		       (test->arg ? built->pkt.flow.daddr : built->pkt.flow.saddr).in6.s6_addr[15];
 	if (test->type == SYNDEF_TEST_OPTIONS) {
 		syndef_options_parse(&options, built->bytes + built->pkt.thoff, built->pkt.thlen);
 		return built->pkt.thlen && options.layout == test->layout;

@@ -91,10 +91,10 @@ static int fetch_rules(struct download *image, struct listing *listing)
 	struct syndef_policy_section rules, text;
 	const struct syndef_policy_header *header;
 
-	if (fetch(image, SYNDEF_CMD_POLICY_GET, sizeof(*header), 1))
+	if (fetch(image, SYNDEF_CMD_POLICY_GET, offsetof(struct syndef_policy_header, forests), 1))
 		return image->err;
 	header = (const void *)image->data.at;
-	if (header->version != SYNDEF_POLICY_VERSION)
+	if (header->version > SYNDEF_POLICY_VERSION)
 		fail("syndefctl and the module are of different releases");
 	rules = header->sections[SYNDEF_SECTION_RULES];
 	text = header->sections[SYNDEF_SECTION_TEXT];

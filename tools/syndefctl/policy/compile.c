@@ -123,8 +123,10 @@ static struct syndef_policy_box add_tests(struct compiler *c, const struct rule 
 		const struct syndef_policy_test *test = &rule->tests[i];
 
 		*array_add(&c->image.tests) = *test;
-		box.work += test->type == SYNDEF_TEST_FILTER ?
-			    c->policy->filters.at[test->index].count : 1;
+		if (test->type == SYNDEF_TEST_FILTER)
+			box.work += c->policy->filters.at[test->index].count;
+		else
+			box.work += test->type == SYNDEF_TEST_LIVE_SET ? SYNDEF_LIVE_SET_WORK : 1;
 	}
 	box.tests = c->image.tests.count - box.first_test;
 	return box;
@@ -211,6 +213,8 @@ static void add_rules(struct image *image, const struct policy *policy)
 			.action = rule->action,
 			.flags = rule_flags(rule),
 		};
+	array_for_each(set, &policy->live_sets)
+		*array_add(&image->live_sets) = *set;
 	array_for_each(filter, &policy->filters) {
 		*array_add(&image->filters) =
 			(struct syndef_policy_filter){ image->insns.count, filter->count };

@@ -20,6 +20,7 @@ struct image {
 	DECLARE_ARRAY(edges6, struct syndef_policy_edge6);
 	DECLARE_ARRAY(filters, struct syndef_policy_filter);
 	DECLARE_ARRAY(insns, struct sock_filter);
+	DECLARE_ARRAY(live_sets, struct syndef_policy_live_set);
 };
 
 struct set;

@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "base/words.h"
+#include "policy/entries.h"
 #include "policy/filter.h"
 #include "policy/p0f.h"
 #include "policy/parse.h"
@@ -64,10 +65,10 @@ static bool add_test(struct parser *p, struct syndef_policy_test *test)
 
 	if (rule->test_count == RULE_MAX_TESTS)
 		return text_error(p->text, "a rule may have at most %d of %s", RULE_MAX_TESTS,
-				  "dev, options, filter and signature");
+				  "dev, options, filter, signature and set");
 	for (unsigned int i = 0; i < rule->test_count; i++)
-		if (test->type != SYNDEF_TEST_FILTER && test->type == rule->tests[i].type &&
-		    !p->invert && !rule->tests[i].invert)
+		if ((test->type == SYNDEF_TEST_DEVICE || test->type == SYNDEF_TEST_OPTIONS) &&
+		    test->type == rule->tests[i].type && !p->invert && !rule->tests[i].invert)
 			return text_error(p->text, "'%s' is given twice; write a rule for each",
 					  test->type == SYNDEF_TEST_DEVICE ? "dev" : "options");
 	test->invert = p->invert;
@@ -181,16 +182,40 @@ static const struct match {
 	{ "signature", "a p0f signature in quotes", parse_signature, true },
 };
 
+static bool parse_live_set(struct parser *p, enum field field)
+{
+	struct syndef_policy_test test = {
+		.type = SYNDEF_TEST_LIVE_SET,
+		.arg = field == FIELD_SRC ? SYNDEF_KEY_SRC : SYNDEF_KEY_DST,
+	};
+	const char *name = text_word(p->text, &p->rest);
+	struct policy *policy = p->policy;
+
+	if (!name || !syndef_set_name_valid(name))
+		return text_expected(p->text, SET_NAME_EXPECTED, name);
+	while (test.index < policy->live_sets.count &&
+	       strcmp(policy->live_sets.at[test.index].name, name))
+		test.index++;
+	if (test.index == SYNDEF_SETS_MAX)
+		return text_error(p->text, "the policy has more than the limit of %d live sets",
+				  SYNDEF_SETS_MAX);
+	if (test.index == policy->live_sets.count)
+		strcpy(array_add(&policy->live_sets)->name, name);
+	return add_test(p, &test);
+}
+
 static bool take_list(struct parser *p, enum field field)
 {
-	const char **list = &p->lists[field][p->invert];
+	const char **list = &p->lists[field][p->invert], *word = text_word(p->text, &p->rest);
 
+	if (word && field_is_address(field) && !strcasecmp(word, "set"))
+		return parse_live_set(p, field);
 	if (*list)
 		return text_error(p->text, "'%s' is given twice; separate its values with commas",
 				  field_names[field]);
 	if (field == FIELD_WINDOW)
 		p->needs_tcp = field_names[field];
-	*list = text_word(p->text, &p->rest);
+	*list = word;
 	return *list || text_expected(p->text, field_expects(field), NULL);
 }
 
@@ -373,5 +398,6 @@ void policy_free(struct policy *policy)
 	values_free_all(policy);
 	free(policy->rules.at);
 	free(policy->filters.at);
+	free(policy->live_sets.at);
 	free(policy->name);
 }

@@ -34,6 +34,9 @@ static bool answer_test(const struct syndef_tree_query *query,
 
 	if (test->type == SYNDEF_TEST_DEVICE)
 		return !strncmp(t->link, test->name, test->arg);
+	/* What a live set will hold is not known, and its author's choice. */
+	if (test->type == SYNDEF_TEST_LIVE_SET)
+		return false;
 	if (test->type == SYNDEF_TEST_FILTER)
 		return bpf_filter((const void *)(t->tree->insns + t->tree->filters[test->index].first),
 				  t->bytes, t->pkt.len, t->pkt.len);
@@ -127,7 +130,8 @@ static const struct stack *find_dropped_stack(struct trial *t, struct address so
 static bool goes_by_looks(const struct rule *rule)
 {
 	for (unsigned int i = 0; i < rule->test_count; i++)
-		if (rule->tests[i].type != SYNDEF_TEST_DEVICE)
+		if (rule->tests[i].type != SYNDEF_TEST_DEVICE &&
+		    rule->tests[i].type != SYNDEF_TEST_LIVE_SET)
 			return true;
 	return rule->values[FIELD_TTL] || rule->values[FIELD_WINDOW] || rule->values[FIELD_LENGTH] ||
 	       rule->values[FIELD_SPORT];

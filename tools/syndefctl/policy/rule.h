@@ -45,7 +45,7 @@ struct rule {
 	const struct rule *covered_by;		/* why it lost the last of them, or NULL */
 	const struct values *values[FIELDS];	/* NULL for anything */
 	u16 flags, flags_mask;			/* as in SYNDEF_KEY_FLAGS */
-	unsigned int test_count;		/* device, options and filter */
+	unsigned int test_count;		/* device, options, filter and live set */
 	struct syndef_policy_test tests[RULE_MAX_TESTS];
 };
 
@@ -53,6 +53,7 @@ struct policy {
 	char *name;
 	DECLARE_ARRAY(rules, struct rule);
 	DECLARE_ARRAY(filters, struct filter);
+	DECLARE_ARRAY(live_sets, struct syndef_policy_live_set);
 	void *values;				/* a tsearch() tree, by spelling */
 	unsigned int value_count;
 	size_t prefixes;

@@ -12,8 +12,8 @@ static const struct {
 	const char *expected;
 	u32 max;
 } domains[FIELDS] = {
-	[FIELD_SRC]	= { "an address, a prefix, a range or @FILE" },
-	[FIELD_DST]	= { "an address, a prefix, a range or @FILE" },
+	[FIELD_SRC]	= { "an address, a prefix, a range, @FILE or 'set NAME'" },
+	[FIELD_DST]	= { "an address, a prefix, a range, @FILE or 'set NAME'" },
 	[FIELD_SPORT]	= { PORTS_EXPECTED, U16_MAX },
 	[FIELD_DPORT]	= { PORTS_EXPECTED, U16_MAX },
 	[FIELD_PROTO]	= { "tcp, udp, any, or another protocol's name or number", U8_MAX },

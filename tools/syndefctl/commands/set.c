@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <limits.h>
+#include <unistd.h>
+
+#include "client/sets.h"
+#include "commands/args.h"
+#include "commands/commands.h"
+#include "output/json.h"
+#include "policy/blocklist.h"
+
+static struct live_set set_named(const char *name)
+{
+	if (!syndef_set_name_valid(name))
+		fail_usage("expected " SET_NAME_EXPECTED ", found '%s'", excerpt(name).text);
+	return (struct live_set){ words("%s", name) };
+}
+
+static void add_span(struct live_set *set, struct span span, bool v6, u32 seconds)
+{
+	if (!entries_add(set, span, v6, seconds))
+		fail("that is more than the limit of %s entries in a set",
+		     count_words(SYNDEF_SET_ENTRIES_MAX).text);
+}
+
+/* The spans are not merged, so each line of the file can later be deleted by itself. */
+static void add_file(struct live_set *set, const char *name, u32 seconds)
+{
+	struct set spans[2] = {};
+	size_t total = 0;
+	char *error = blocklist_read(name, spans, &total);
+
+	if (error)
+		fail("%s\nThe set is unchanged.", error);
+	for (int v6 = 0; v6 < 2; v6++) {
+		array_for_each(span, &spans[v6].spans)
+			add_span(set, *span, v6, seconds);
+		set_free(&spans[v6]);
+	}
+}
+
+static void add_argument(struct live_set *set, const char *text, u32 seconds)
+{
+	struct prefix prefix;
+	const char *expected = prefix_parse(text, &prefix);
+
+	if (!expected && prefix.host_bits)
+		complain("warning: '%s' has bits set past its length, and stands for the whole prefix",
+			 text);
+	if (!expected)
+		add_span(set, prefix.span, prefix.v6, seconds);
+	else if (!strcmp(text, "-"))
+		add_file(set, "/dev/stdin", seconds);
+	else if (*text == '@' || !access(text, F_OK))
+		add_file(set, text + (*text == '@'), seconds);
+	else
+		fail_usage("expected %s, or a file, found '%s'", expected, excerpt(text).text);
+}
+
+static struct json_object *put_summary(struct json_object *object, const struct set_summary *summary)
+{
+	put_string(object, "name", summary->name.text);
+	put_number(object, "entries", summary->entries);
+	put_bool(object, "in_policy", summary->in_policy);
+	return object;
+}
+
+/* @argv is the set's name and then its entries, all of which are read before anything changes. */
+static int change_set(enum syndef_cmd cmd, char **argv, u32 seconds, bool missing_ok)
+{
+	struct live_set set = set_named(*argv);
+	struct set_summary summary;
+	size_t missing;
+
+	while (*++argv)
+		add_argument(&set, *argv, seconds);
+	summary = module_change_set(cmd, &set);
+	missing = cmd == SYNDEF_CMD_SET_DEL ? set.entries.count - summary.removed : 0;
+
+	if (cmd != SYNDEF_CMD_SET_DEL && summary.entries && !summary.in_policy)
+		complain("warning: no rule names this set yet, as 'drop from set %s' would",
+			 set.name.text);
+	if (missing && !missing_ok)
+		complain("%s not in the set '%s', unless within a wider prefix, which stays",
+			 set.entries.count == 1 ? words("%s is", entry_words(set.entries.at).text).text :
+			 words("%zu of these %zu are", missing, set.entries.count).text, set.name.text);
+	if (json_wanted) {
+		struct json_object *report = put_summary(new_object(), &summary);
+
+		if (cmd == SYNDEF_CMD_SET_DEL)
+			put_number(report, "removed", summary.removed);
+		print_json(report);
+	}
+	free(set.entries.at);
+	return missing && !missing_ok ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int fill_set(enum syndef_cmd cmd, int argc, char **argv)
+{
+	static const struct option options[] = { { "ttl", required_argument, NULL, 't' }, {} };
+	struct words usage = words("set %s [--ttl SECONDS] NAME ENTRY...", argv[0]);
+	u32 seconds = 0;
+
+	while (next_option(argc, argv, options))
+		seconds = parse_number("--ttl", optarg, 1, SYNDEF_SET_SECONDS_MAX);
+	return change_set(cmd, operands(argc, argv, 2, INT_MAX, usage.text), seconds, false);
+}
+
+static int run_add(int argc, char **argv)
+{
+	return fill_set(SYNDEF_CMD_SET_ADD, argc, argv);
+}
+
+static int run_replace(int argc, char **argv)
+{
+	return fill_set(SYNDEF_CMD_SET_REPLACE, argc, argv);
+}
+
+static int run_del(int argc, char **argv)
+{
+	static const struct option options[] = { { "missing-ok", no_argument, NULL, 'm' }, {} };
+	bool missing_ok = false;
+
+	while (next_option(argc, argv, options))
+		missing_ok = true;
+	argv = operands(argc, argv, 2, INT_MAX, "set del [--missing-ok] NAME ENTRY...");
+	return change_set(SYNDEF_CMD_SET_DEL, argv, 0, missing_ok);
+}
+
+static int run_flush(int argc, char **argv)
+{
+	return change_set(SYNDEF_CMD_SET_REPLACE, operands(argc, argv, 1, 1, "set flush NAME"), 0,
+			  false);
+}
+
+static void list_sets(void)
+{
+	struct set_summaries sets = module_sets();
+	struct json_object *list = json_wanted ? new_array() : NULL;
+
+	if (!list)
+		printf("%-32s %10s  %s\n", "SET", "ENTRIES", "IN THE POLICY");
+	array_for_each(summary, &sets.list) {
+		if (list)
+			put_summary(append_object(list), summary);
+		else
+			printf("%-32s %10s  %s\n", summary->name.text,
+			       count_words(summary->entries).text, summary->in_policy ? "yes" : "no");
+	}
+	if (list)
+		print_json(list);
+	free(sets.list.at);
+}
+
+static struct json_object *put_entries(struct json_object *list, const struct live_set *set)
+{
+	array_for_each(entry, &set->entries) {
+		struct json_object *object = append_object(list);
+
+		put_string(object, "prefix", entry_words(entry).text);
+		put_number_or_null(object, "seconds", entry->seconds ? (int)entry->seconds : ANY_NUMBER);
+	}
+	return list;
+}
+
+static void list_entries(const char *name)
+{
+	struct live_set set = set_named(name);
+
+	if (!module_read_set(&set))
+		fail("there is no set called '%s'; 'syndefctl set list' names them", name);
+	if (json_wanted) {
+		print_json(put_entries(new_array(), &set));
+	} else {
+		printf("%-43s %s\n", "PREFIX", "EXPIRES IN");
+		array_for_each(entry, &set.entries)
+			printf("%-43s %s\n", entry_words(entry).text,
+			       entry->seconds ? duration_words(entry->seconds).text : "never");
+	}
+	free(set.entries.at);
+}
+
+static int run_list(int argc, char **argv)
+{
+	const char *name = *operands(argc, argv, 0, 1, "set list [NAME]");
+
+	if (name)
+		list_entries(name);
+	else
+		list_sets();
+	return EXIT_SUCCESS;
+}
+
+static struct json_object *sets_json(const struct live_sets *sets)
+{
+	struct json_object *report = new_object();
+
+	array_for_each(set, &sets->list)
+		put_entries(put_array(report, set->name.text), set);
+	return report;
+}
+
+static int run_save(int argc, char **argv)
+{
+	struct set_summaries names;
+	struct live_sets sets = {};
+
+	operands(argc, argv, 0, 0, "set save");
+	names = module_sets();
+	array_for_each(summary, &names.list) {
+		struct live_set *set = array_add(&sets.list);
+
+		set->name = summary->name;
+		module_read_set(set);
+	}
+	if (json_wanted)
+		print_json(sets_json(&sets));
+	else
+		live_sets_write(stdout, &sets);
+	live_sets_free(&sets);
+	free(names.list.at);
+	return EXIT_SUCCESS;
+}
+
+/* It adds to what is there, since another program may have been quicker after a boot. */
+static int run_restore(int argc, char **argv)
+{
+	static const struct option options[] = { { "elapsed", required_argument, NULL, 'e' }, {} };
+	struct live_sets sets;
+	u32 elapsed = 0;
+	char *error;
+
+	while (next_option(argc, argv, options))
+		elapsed = parse_number("--elapsed", optarg, 0, U32_MAX);
+	operands(argc, argv, 0, 0, "set restore [--elapsed SECONDS]");
+	error = live_sets_read(&sets, "-", elapsed);
+	if (error)
+		fail("%s\nThe sets are unchanged.", error);
+	array_for_each(set, &sets.list)
+		module_change_set(SYNDEF_CMD_SET_ADD, set);
+	if (json_wanted)
+		list_sets();
+	live_sets_free(&sets);
+	return EXIT_SUCCESS;
+}
+
+int cmd_set(int argc, char **argv)
+{
+	static const struct subcommand subcommands[] = {
+		{ "list", run_list }, { "add", run_add }, { "del", run_del },
+		{ "replace", run_replace }, { "flush", run_flush }, { "save", run_save },
+		{ "restore", run_restore }, {}
+	};
+
+	return run_subcommand(argc, argv, subcommands);
+}
