@@ -5,15 +5,16 @@ obj-m := syndef.o
 syndef-y := $(addprefix kmod/, \
 	$(addprefix compat/, cpu_lock.o grace.o kernel.o symbol.o) \
 	$(addprefix lib/, known.o policy_tree.o signature.o) \
-	$(addprefix state/, attacks.o challenges.o counters.o defence.o detector.o handshakes.o \
-		offers.o prefixes.o pressure.o replies.o samples.o settings.o state.o) \
+	$(addprefix state/, attacks.o baseline.o challenges.o counters.o defence.o detector.o \
+		handshakes.o offers.o prefixes.o pressure.o replies.o samples.o settings.o \
+		sources.o state.o tuning.o) \
 	$(addprefix decide/, cookie_ack.o reply.o) \
 	$(addprefix host/, conntrack_calls.o cpu.o firewall.o inject.o policy.o prune.o rules.o \
 		secrets.o sets.o splice.o) \
 	$(addprefix datapath/, act.o datapath.o hold.o last_hook.o unit.o) \
-	$(addprefix control/, explain.o genl.o main.o net.o netlink.o netlink_clients.o \
-		netlink_gateway.o netlink_policy.o netlink_sets.o proc.o secrets_file.o sysctl.o \
-		worker.o))
+	$(addprefix control/, baselines.o explain.o genl.o main.o net.o netlink.o \
+		netlink_clients.o netlink_gateway.o netlink_policy.o netlink_sets.o \
+		netlink_sources.o proc.o secrets_file.o sysctl.o worker.o))
 
 ccflags-y := -I$(src)/kmod -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 

@@ -76,6 +76,18 @@ static bool put_grounds(struct sk_buff *msg, const struct syndef_query *q)
 	       !(client && nla_put_u32(msg, SYNDEF_A_KNOWN_PASSES, syndef_client_credits(client)));
 }
 
+static bool put_settings(struct sk_buff *msg, const struct syndef_facts *f)
+{
+	const struct syndef_settings *settings = f->settings;
+	bool off = f->tuning && f->tuning->rule.mode == SYNDEF_MODE_OFF;
+
+	return !nla_put_string(msg, SYNDEF_A_MODE,
+			       syndef_mode_names[off ? SYNDEF_MODE_OFF : settings->mode]) &&
+	       !nla_put_u32(msg, SYNDEF_A_SYN_THRESHOLD, settings->syn_threshold) &&
+	       !nla_put_u32(msg, SYNDEF_A_IMBALANCE_THRESHOLD, settings->imbalance_threshold) &&
+	       !nla_put_u32(msg, SYNDEF_A_HOLD_MS, settings->hold_ms);
+}
+
 static int explain_syn(struct genl_info *info, struct sk_buff *syn, bool v6, struct sk_buff *msg)
 {
 	struct syndef_net *sn = syndef_nl_net(info);
@@ -94,7 +106,8 @@ static int explain_syn(struct genl_info *info, struct sk_buff *syn, bool v6, str
 	for (syndef_decide(&q.facts, &v); v.outcome == SYNDEF_TRACE; syndef_decide(&q.facts, &v))
 		syndef_facts_set_trace(&q.facts, v.trace, syndef_facts_last_path(&q.facts));
 	syndef_query_release(&q);
-	return put_verdict(msg, &v) && put_grounds(msg, &q) ? 0 : -EMSGSIZE;
+	return put_verdict(msg, &v) && put_grounds(msg, &q) && put_settings(msg, &q.facts) ?
+	       0 : -EMSGSIZE;
 }
 
 int syndef_nl_explain(struct sk_buff *skb, struct genl_info *info)

@@ -40,5 +40,6 @@ int syndef_nl_set_del(struct sk_buff *skb, struct genl_info *info);
 int syndef_nl_set_replace(struct sk_buff *skb, struct genl_info *info);
 int syndef_nl_set_read(struct sk_buff *skb, struct genl_info *info);
 int syndef_nl_set_dump(struct sk_buff *msg, struct netlink_callback *cb);
+int syndef_nl_source_dump(struct sk_buff *msg, struct netlink_callback *cb);
 
 #endif /* _SYNDEF_GENL_H */

@@ -29,6 +29,34 @@ struct syndef_settings syndef_net_settings(const struct syndef_net *sn)
 	return settings;
 }
 
+/* @settings as the tuning with this @id has them, if the policy in force has one. */
+struct syndef_settings syndef_net_tune(const struct syndef_net *sn, struct syndef_settings settings,
+				       unsigned int id)
+{
+	const struct syndef_tuning *tuning;
+
+	rcu_read_lock();
+	tuning = syndef_policy_tuning(rcu_dereference(sn->dp.policy), id);
+	if (tuning && settings.mode != SYNDEF_MODE_OFF)
+		syndef_tuning_apply(tuning, &settings);
+	rcu_read_unlock();
+	return settings;
+}
+
+/* The most that is done for any service, by the knob or by a rule. */
+enum syndef_mode syndef_net_strongest_mode(const struct syndef_net *sn)
+{
+	enum syndef_mode mode = syndef_net_settings(sn).mode;
+	const struct syndef_policy *policy;
+
+	rcu_read_lock();
+	policy = rcu_dereference(sn->dp.policy);
+	if (policy && mode != SYNDEF_MODE_OFF)
+		mode = max(mode, policy->strongest_mode);
+	rcu_read_unlock();
+	return mode;
+}
+
 struct syndef_policy *syndef_net_policy(struct syndef_net *sn)
 {
 	return rcu_dereference_protected(sn->dp.policy, lockdep_is_held(&sn->lock));
@@ -73,7 +101,7 @@ static void update_alert(struct syndef_net *sn, bool checking_cookies)
 	const struct syndef_policy *policy = syndef_net_policy(sn);
 	const struct syndef_state *state = &sn->dp.state;
 	bool alert = checking_cookies || state->servers.count ||
-		     syndef_net_settings(sn).mode == SYNDEF_MODE_ALWAYS ||
+		     syndef_net_strongest_mode(sn) == SYNDEF_MODE_ALWAYS ||
 		     syndef_challenges_any_out(&state->challenges, jiffies) ||
 		     (policy && syndef_policy_sees_all(policy)) ||
 		     syndef_services_attacked(state->services);
@@ -85,7 +113,7 @@ static void update_alert(struct syndef_net *sn, bool checking_cookies)
 static bool needs_local_in(const struct syndef_net *sn)
 {
 	const struct syndef_state *state = &sn->dp.state;
-	enum syndef_mode mode = syndef_net_settings(sn).mode;
+	enum syndef_mode mode = syndef_net_strongest_mode(sn);
 
 	return syndef_challenge_is_out(&state->challenges, SYNDEF_ACTION_COOKIE, jiffies) ||
 	       syndef_challenge_is_out(&state->challenges, SYNDEF_ACTION_PROXY, jiffies) ||

@@ -116,6 +116,7 @@ static const struct genl_ops ops[] = {
 	OP(SET_DEL,	 .doit = syndef_nl_set_del, ATTRS(set_attrs)),
 	OP(SET_REPLACE,	 .doit = syndef_nl_set_replace, ATTRS(set_attrs)),
 	OP(SET_READ,	 .doit = syndef_nl_set_read, ATTRS(set_attrs)),
+	OP(SOURCE_GET,	 .dumpit = syndef_nl_source_dump),
 };
 
 static const struct genl_multicast_group groups[] = {

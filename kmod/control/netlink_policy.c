@@ -5,6 +5,8 @@
 /* Each packet sees the old policy or the new one, whole. Return the old one. */
 static struct syndef_policy *swap_in(struct syndef_net *sn, struct syndef_policy *policy)
 {
+	if (policy && syndef_net_policy(sn))
+		syndef_policy_inherit(policy, syndef_net_policy(sn));
 	policy = rcu_replace_pointer(sn->dp.policy, policy, lockdep_is_held(&sn->lock));
 	sn->policy_generation++;
 	syndef_net_apply(sn);
@@ -57,6 +59,7 @@ static int receive_chunk(struct syndef_net *sn, struct genl_info *info)
 int syndef_nl_policy_load(struct sk_buff *skb, struct genl_info *info)
 {
 	struct syndef_net *sn = syndef_nl_net(info);
+	struct syndef_settings knobs;
 	struct syndef_policy *policy;
 	void *image = NULL;
 	int err;
@@ -81,10 +84,13 @@ int syndef_nl_policy_load(struct sk_buff *skb, struct genl_info *info)
 		return PTR_ERR(policy);
 	}
 	mutex_lock(&sn->lock);
-	policy = swap_in(sn, policy);
+	knobs = syndef_net_settings(sn);
+	err = syndef_policy_follow_knobs(policy, &knobs);
+	if (!err)
+		policy = swap_in(sn, policy);
 	mutex_unlock(&sn->lock);
 	free_replaced(policy);
-	return 0;
+	return err;
 }
 
 int syndef_nl_policy_flush(struct sk_buff *skb, struct genl_info *info)

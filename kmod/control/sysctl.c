@@ -4,6 +4,7 @@
 
 #include "compat/kernel.h"
 
+#include "baselines.h"
 #include "sysctl.h"
 #include "worker.h"
 
@@ -46,12 +47,13 @@ static int knob_set(struct syndef_net *sn, const struct knob *knob, u32 value)
 	*new = syndef_net_settings(sn);
 	*value_of(new, knob) = value;
 	old = rcu_replace_pointer(sn->dp.settings, new, lockdep_is_held(&sn->lock));
-	err = syndef_net_apply(sn);
+	err = syndef_net_apply(sn) ?: syndef_policy_follow_knobs(syndef_net_policy(sn), new);
 	if (err) {
 		rcu_assign_pointer(sn->dp.settings, old);
 		old = new;
 	} else if (new->mode != old->mode) {
 		syndef_worker_restart(sn);
+		syndef_baselines_restart(sn);
 	}
 	syndef_net_apply(sn);
 	mutex_unlock(&sn->lock);

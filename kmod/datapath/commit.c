@@ -4,7 +4,7 @@
 /* What a flood's packets ask for. All else is out of their way. */
 #define FLOOD_UPDATES	(SYNDEF_DO_TALLY_SYN | SYNDEF_DO_TALLY_STRAY | SYNDEF_DO_SAMPLE | \
 			 SYNDEF_DO_TALLY_CLASS | SYNDEF_DO_ROLL_DICE | SYNDEF_DO_SPEND_REPLY | \
-			 SYNDEF_DO_RECORD_SEGMENT | SYNDEF_DO_TALLY_BLOCKED)
+			 SYNDEF_DO_RECORD_SEGMENT | SYNDEF_DO_TALLY_BLOCKED | SYNDEF_DO_REFUSE_SOURCE)
 
 #define OFFER_UPDATES	(SYNDEF_DO_QUERY | SYNDEF_DO_LEARN_OFFER | SYNDEF_DO_SUSPEND_OFFER | \
 			 SYNDEF_DO_DOUBT_OFFER | SYNDEF_DO_ADD_BYPASS)
@@ -50,15 +50,16 @@ static u32 sample_weight(struct syndef_state *state, struct syndef_facts *f)
 static noinline bool detect_attack(struct syndef_state *state, struct syndef_facts *f,
 				   enum syndef_tally tally, u32 count)
 {
-	u32 weight = tally == SYNDEF_STRAYS && f->sampled ? sample_weight(state, f) : count;
+	bool sample = tally == SYNDEF_STRAYS && f->sampled && !f->target.attacked;
+	u32 weight = sample ? sample_weight(state, f) : count;
 	struct syndef_reading reading;
 	enum syndef_scope scope;
 	enum syndef_cause cause;
 	struct syndef_load load;
 	bool full;
 
-	syndef_detector_add(&state->detector, f->settings, &f->pkt.flow, tally, weight, f->now,
-			    &reading);
+	syndef_detector_add(f->settings->tuning ? &f->tuning->detector : &state->detector,
+			    f->settings, &f->pkt.flow, tally, weight, f->now, &reading);
 	if (tally == SYNDEF_ANSWERED)
 		return false;
 	full = syndef_reading_has_unfinished(&reading) && listener_overflows(f);
@@ -74,7 +75,7 @@ static noinline bool detect_attack(struct syndef_state *state, struct syndef_fac
 static __always_inline bool tally_event(struct syndef_state *state, struct syndef_facts *f,
 					enum syndef_tally tally, u32 count)
 {
-	if (!f->target.attacked)
+	if (!f->target.attacked || syndef_facts_foreign_attack(f))
 		return detect_attack(state, f, tally, count);
 	syndef_attack_count(state->services, f->target.attack, tally, count);
 	return false;
@@ -329,6 +330,8 @@ static noinline bool commit_rest(struct syndef_state *state, struct syndef_facts
 		tally_event(state, f, SYNDEF_ANSWERED, v->answered);
 	if (v->updates & SYNDEF_DO_COMPLETE && READ_ONCE(f->target.attack->cause))
 		syndef_attack_count(state->services, f->target.attack, SYNDEF_HANDSHAKES, 1);
+	if (v->updates & SYNDEF_DO_CHARGE_SOURCE)
+		syndef_source_connected(&state->sources, syndef_facts_limit(f), &f->pkt.flow, f->now);
 	if (v->updates & SYNDEF_DO_PRUNE)
 		WRITE_ONCE(state->prune_wanted, true);
 	if (v->updates & SYNDEF_DO_RECORD_DATAGRAM)
@@ -362,6 +365,8 @@ static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
 		take_sample(&state->samples, f, v);
 	if (v->updates & SYNDEF_DO_TALLY_SYN)
 		return tally_event(state, f, SYNDEF_SYNS, 1);
+	if (v->updates & SYNDEF_DO_REFUSE_SOURCE)
+		syndef_source_refused(f->source, f->now);
 	return v->updates & SYNDEF_DO_TALLY_BLOCKED && tally_blocked(state, f);
 }
 

@@ -42,7 +42,10 @@ static enum syndef_outcome recall_refusal(struct syndef_facts *f, struct syndef_
 		return syndef_drop(v, cookie_dropped);
 	if (syndef_facts_reached(f, SYNDEF_STAGE_DROPPED, this_seconds_try(f)))
 		return syndef_hold(v, cookie_refused);
-	return SYNDEF_PASS;
+	if (!syndef_refuse_source(f, v))
+		return SYNDEF_PASS;
+	count_answer(f, v);
+	return syndef_hold(v, limit_dropped);
 }
 
 /*
@@ -71,13 +74,17 @@ static enum syndef_outcome refuse_cookie(struct syndef_facts *f, struct syndef_v
 static void accept_cookie(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	count_answer(f, v);
+	syndef_charge_source(f, v);
 	v->updates |= SYNDEF_DO_COMPLETE | SYNDEF_DO_REMEMBER;
 	v->release = syndef_fact_held(f) ? SYNDEF_RELEASE_DATA : 0;
 }
 
 static enum syndef_outcome connect_server(struct syndef_facts *f, struct syndef_verdict *v)
 {
+	if (syndef_refuse_source(f, v))
+		return syndef_drop(v, limit_dropped);
 	count_answer(f, v);
+	syndef_charge_source(f, v);
 	return syndef_because(v, SYNDEF_CONNECT, SYNDEF_C_proxy_started);
 }
 

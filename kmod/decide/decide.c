@@ -35,9 +35,21 @@ static noinline enum syndef_outcome decide_own_syn(struct syndef_facts *f, struc
 	return syndef_drop(v, proxy_failed);
 }
 
+/* A flood that only one rule observes must not use up what the defended services share. */
+static noinline enum syndef_outcome observe_syn(struct syndef_facts *f, struct syndef_verdict *v,
+						enum syndef_outcome outcome)
+{
+	v->updates &= ~SYNDEF_DO_PRUNE;
+	if (f->settings->tuning)
+		v->updates &= ~(SYNDEF_DO_SPEND_REPLY | SYNDEF_DO_DRAW_REPLIES | SYNDEF_DO_TALLY_CLASS);
+	if (outcome == SYNDEF_PASS)
+		return outcome;
+	return outcome == SYNDEF_CHALLENGE ? syndef_pass(v, would_challenge) :
+					     syndef_pass(v, would_drop);
+}
+
 static enum syndef_outcome decide_syn(struct syndef_facts *f, struct syndef_verdict *v)
 {
-	enum syndef_mode mode = f->settings->mode;
 	enum syndef_outcome outcome = SYNDEF_PASS;
 
 	if (unlikely(syndef_fact_held(f)) && f->held->kind != SYNDEF_HELD_COOKIE &&
@@ -46,12 +58,15 @@ static enum syndef_outcome decide_syn(struct syndef_facts *f, struct syndef_verd
 	/* A frame that crosses two bridges comes by twice. */
 	if (unlikely(f->bridging) && syndef_pending_elsewhere(syndef_facts_pending(f), f->ifindex))
 		return SYNDEF_PASS;
-	if (likely(mode != SYNDEF_MODE_OFF))
-		outcome = syndef_decide_syn(f, v, policy_action(f));
+	if (likely(f->settings->mode != SYNDEF_MODE_OFF)) {
+		enum syndef_action action = policy_action(f);
 
-	if (unlikely(mode == SYNDEF_MODE_OBSERVE) && outcome != SYNDEF_PASS)
-		outcome = outcome == SYNDEF_CHALLENGE ? syndef_pass(v, would_challenge) :
-							syndef_pass(v, would_drop);
+		syndef_facts_tune(f, f->has_policy);
+		outcome = syndef_decide_syn(f, v, action);
+	}
+
+	if (unlikely(f->settings->mode == SYNDEF_MODE_OBSERVE))
+		outcome = observe_syn(f, v, outcome);
 	if (outcome == SYNDEF_PASS)
 		begin_handshake(v);
 	return outcome;
@@ -59,10 +74,12 @@ static enum syndef_outcome decide_syn(struct syndef_facts *f, struct syndef_verd
 
 static enum syndef_outcome decide_other(struct syndef_facts *f, struct syndef_verdict *v)
 {
-	enum syndef_mode mode = f->settings->mode;
-	enum syndef_action action = mode == SYNDEF_MODE_OFF ? SYNDEF_ACTION_PASS : policy_action(f);
+	bool on = f->settings->mode != SYNDEF_MODE_OFF;
+	enum syndef_action action = on ? policy_action(f) : SYNDEF_ACTION_PASS;
 	enum syndef_outcome outcome = SYNDEF_PASS;
 
+	if (!syndef_facts_tune(f, on && action != SYNDEF_ACTION_DROP && f->kind == SYNDEF_KIND_TCP))
+		action = SYNDEF_ACTION_PASS;
 	if (action == SYNDEF_ACTION_DROP)
 		outcome = syndef_drop(v, policy_dropped);
 	else if (f->kind == SYNDEF_KIND_TCP)
@@ -72,7 +89,7 @@ static enum syndef_outcome decide_other(struct syndef_facts *f, struct syndef_ve
 		outcome = syndef_drop(v, fragment_dropped);
 
 	/* Cookies that are already out are checked in any mode. */
-	if (unlikely(mode == SYNDEF_MODE_OBSERVE) &&
+	if (unlikely(f->settings->mode == SYNDEF_MODE_OBSERVE) &&
 	    (v->reason == SYNDEF_C_policy_dropped || v->reason == SYNDEF_C_stray_dropped))
 		return syndef_pass(v, would_drop_other);
 	return outcome;
@@ -81,12 +98,13 @@ static enum syndef_outcome decide_other(struct syndef_facts *f, struct syndef_ve
 /* No honest stack sends these. One that is cut short could hide a cookie. */
 static noinline enum syndef_outcome decide_broken(struct syndef_facts *f, struct syndef_verdict *v)
 {
-	enum syndef_mode mode = f->settings->mode;
+	bool on = f->settings->mode != SYNDEF_MODE_OFF && syndef_facts_tune(f, true);
+	enum syndef_mode mode = on ? f->settings->mode : SYNDEF_MODE_OFF;
 	bool flooded = mode == SYNDEF_MODE_ALWAYS ||
 		       (mode == SYNDEF_MODE_AUTO && syndef_services_attacked(f->state->services));
 
-	if (mode != SYNDEF_MODE_OFF) {
-		syndef_services_lookup(f->state->services, &f->pkt.flow, &f->target);
+	if (on) {
+		syndef_facts_find_target(f);
 		v->updates |= SYNDEF_DO_TALLY_STRAY;
 	}
 	if (f->kind != SYNDEF_KIND_MALFORMED &&

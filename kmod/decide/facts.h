@@ -100,6 +100,7 @@ enum syndef_trace {
 
 enum syndef_fact {
 	SYNDEF_FACT_POLICY = SYNDEF_TRACES,	/* the traces come first */
+	SYNDEF_FACT_TUNING,
 	SYNDEF_FACT_HASH,
 	SYNDEF_FACT_RETRANSMITTED,
 	SYNDEF_FACT_OPTIONS,
@@ -120,7 +121,7 @@ struct syndef_facts {
 	/* From the front end */
 	struct syndef_packet pkt;
 	const struct syndef_state *state;
-	const struct syndef_settings *settings;
+	const struct syndef_settings *settings;	/* a rule may have the decision replace them */
 	unsigned long now;
 	int ifindex;		/* the link that it came in at, or that a reply leaves by */
 	u8 kind;		/* enum syndef_kind */
@@ -133,6 +134,8 @@ struct syndef_facts {
 
 	/* Looked up in the state by the decision, for the later steps to reuse */
 	struct syndef_target target;
+	const struct syndef_tuning *tuning;
+	struct syndef_source *source;		/* that is over its limit */
 	struct syndef_server *server;
 	const struct syndef_listener *remote;	/* that server's listener */
 	struct syndef_client *client;
@@ -161,6 +164,8 @@ struct syndef_facts {
 
 /* The action of the first rule that matches. */
 enum syndef_action syndef_fetch_policy(struct syndef_facts *f);
+/* That of the rule for the packet's connection, or NULL. For a SYN, the policy comes first. */
+const struct syndef_tuning *syndef_fetch_tuning(struct syndef_facts *f);
 void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options);
 bool syndef_fetch_checksum_ok(struct syndef_facts *f);
 enum syndef_socket syndef_fetch_socket(struct syndef_facts *f);
@@ -242,6 +247,46 @@ static inline void syndef_facts_set_trace(struct syndef_facts *f, enum syndef_tr
 {
 	f->trace[trace] = path;
 	f->known |= BIT(trace);
+}
+
+/* Take on the settings of the connection's rule. Return false if it has syndef keep out. */
+static __always_inline bool syndef_facts_tune(struct syndef_facts *f, bool may_have_rule)
+{
+	if (likely(!syndef_fact_known(f, SYNDEF_FACT_TUNING))) {
+		f->known |= BIT(SYNDEF_FACT_TUNING);
+		f->tuning = may_have_rule ? syndef_fetch_tuning(f) : NULL;
+		if (f->tuning && f->tuning->id)
+			f->settings = rcu_dereference(f->tuning->settings);
+	}
+	return !f->tuning || f->tuning->rule.mode != SYNDEF_MODE_OFF;
+}
+
+/* Whether the attack that covers the packet was found under the settings of another rule. */
+static inline bool syndef_facts_foreign_attack(const struct syndef_facts *f)
+{
+	return unlikely(READ_ONCE(f->target.attack->tuning) != f->settings->tuning);
+}
+
+static __always_inline void syndef_facts_find_target(struct syndef_facts *f)
+{
+	syndef_services_lookup(f->state->services, &f->pkt.flow, &f->target);
+	if (syndef_facts_foreign_attack(f) && READ_ONCE(f->target.attack->observed))
+		f->target.attacked = false;
+}
+
+/* NULL unless the connection's rule has one. */
+static inline const struct syndef_limit *syndef_facts_limit(const struct syndef_facts *f)
+{
+	return f->tuning && f->tuning->limit.name ? &f->tuning->limit : NULL;
+}
+
+static inline bool syndef_facts_over_limit(struct syndef_facts *f)
+{
+	if (!syndef_facts_limit(f))
+		return false;
+	f->source = syndef_source_over_limit(&f->state->sources, &f->tuning->limit, &f->pkt.flow,
+					     f->now);
+	return f->source;
 }
 
 /* Whether the packet's destination is being defended. */

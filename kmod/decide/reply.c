@@ -119,10 +119,12 @@ static void learn_from_routed(struct syndef_facts *f, struct syndef_verdict *v)
 
 void syndef_decide_reply(struct syndef_facts *f, struct syndef_verdict *v)
 {
-	bool on = f->settings->mode != SYNDEF_MODE_OFF;
+	/* Of the other segments that come by, only the flow is learned. */
+	bool tuned = f->pkt.flags & (SYNDEF_SYN | SYNDEF_RST);
+	bool on = f->settings->mode != SYNDEF_MODE_OFF && syndef_facts_tune(f, tuned);
 
 	*v = (struct syndef_verdict){};
-	syndef_services_lookup(f->state->services, &f->pkt.flow, &f->target);
+	syndef_facts_find_target(f);
 	if (f->routed && on)
 		learn_from_routed(f, v);
 	if (syndef_fact_held(f) && f->held->kind != SYNDEF_HELD_COOKIE)

@@ -50,13 +50,22 @@ static void learn_way_of_replies(struct syndef_facts *f, struct syndef_verdict *
 		v->updates |= SYNDEF_DO_MARK_ONE_WAY;
 }
 
-/* For an ACK of a flow whose SYN passed. */
-static noinline void check_handshake(struct syndef_facts *f, struct syndef_verdict *v)
+/* For an ACK of a flow whose SYN passed. Return false if its source is over its limit. */
+static noinline bool check_handshake(struct syndef_facts *f, struct syndef_verdict *v)
 {
 	enum evidence evidence = weigh_ack(f, v);
 
 	if (evidence == BLIND)
-		return;
+		return true;
+	if (evidence == PROVED || (!f->socket && !f->server && syndef_fact_cookie(f))) {
+		if (syndef_refuse_source(f, v))
+			return false;
+		syndef_charge_source(f, v);
+	} else if (syndef_facts_limit(f) && syndef_pending_replied(syndef_facts_pending(f)) &&
+		   !f->socket) {
+		/* A wrong ACK ahead of the true one must not get a source round its limit. */
+		return true;
+	}
 	v->updates |= SYNDEF_DO_END | SYNDEF_DO_COMPLETE;
 	syndef_set_answered(v, syndef_pending_owed(syndef_facts_pending(f)));
 	/* A one-shot credit that led to a connection is over; one that did not shows as spent. */
@@ -71,6 +80,7 @@ static noinline void check_handshake(struct syndef_facts *f, struct syndef_verdi
 	/* The firewall's consent was for this connection, and for no later one. */
 	if (f->socket == SYNDEF_SOCKET_AWAITED && READ_ONCE(f->state->challenges.cookies_checked))
 		syndef_clear_stage(v, SYNDEF_STAGE_ARRIVED, f->pkt.seq - 1);
+	return true;
 }
 
 /*
@@ -213,12 +223,12 @@ enum syndef_outcome syndef_decide_segment(struct syndef_facts *f, struct syndef_
 	struct syndef_pending pending = syndef_facts_pending(f);
 	const struct syndef_packet *pkt = &f->pkt;
 
-	syndef_services_lookup(f->state->services, &pkt->flow, &f->target);
+	syndef_facts_find_target(f);
 	f->server = syndef_server_find(&f->state->servers, &pkt->flow.daddr, pkt->flow.v6);
 	if (syndef_pending_test(pending) && f->settings->mode != SYNDEF_MODE_OFF) {
-		if (syndef_packet_is_ack(pkt))
-			check_handshake(f, v);
-		else if (pkt->flags & SYNDEF_RST)
+		if (syndef_packet_is_ack(pkt) && !check_handshake(f, v))
+			return syndef_drop(v, limit_dropped);
+		if (pkt->flags & SYNDEF_RST)
 			check_half_open(f, v);
 	}
 

@@ -313,7 +313,7 @@ static enum syndef_outcome decide_in_flood(struct syndef_facts *f, struct syndef
 static enum syndef_outcome block_syn(struct syndef_facts *f, struct syndef_verdict *v,
 				     enum syndef_counter reason)
 {
-	v->updates = SYNDEF_DO_TALLY_BLOCKED;
+	v->updates |= SYNDEF_DO_TALLY_BLOCKED;
 	if (READ_ONCE(f->target.attack->cause))
 		v->updates |= SYNDEF_DO_SAMPLE;
 	return syndef_because(v, SYNDEF_DROP, reason);
@@ -325,9 +325,13 @@ enum syndef_outcome syndef_decide_syn(struct syndef_facts *f, struct syndef_verd
 	if (policy == SYNDEF_ACTION_PASS)
 		return syndef_pass(v, pass_policy);
 
-	syndef_services_lookup(f->state->services, &f->pkt.flow, &f->target);
+	syndef_facts_find_target(f);
 	if (policy == SYNDEF_ACTION_DROP)
 		return block_syn(f, v, SYNDEF_C_drop_policy);
+	if (unlikely(syndef_facts_over_limit(f))) {
+		v->updates = SYNDEF_DO_REFUSE_SOURCE;
+		return block_syn(f, v, SYNDEF_C_drop_source_limit);
+	}
 	if (!syndef_facts_mitigating(f)) {
 		v->updates = SYNDEF_DO_TALLY_SYN;
 		return syndef_pass(v, pass_idle);

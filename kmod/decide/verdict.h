@@ -86,6 +86,8 @@ enum syndef_update {
 	SYNDEF_DO_COUNT_MALFORMED	= BIT_ULL(46),
 	/* For the policy */
 	SYNDEF_DO_TALLY_BLOCKED		= BIT_ULL(47),
+	SYNDEF_DO_CHARGE_SOURCE		= BIT_ULL(48),
+	SYNDEF_DO_REFUSE_SOURCE		= BIT_ULL(49),
 };
 
 struct syndef_verdict {
@@ -144,6 +146,25 @@ static inline void syndef_clear_stage(struct syndef_verdict *v, enum syndef_stag
 	v->updates |= SYNDEF_DO_CLEAR_STAGE;
 	v->clear_stage = stage;
 	v->number = number;
+}
+
+/*
+ * For an ACK that would complete a handshake, and proves its source. The limit is checked
+ * here as well as for SYNs, or a source could begin any number of handshakes at once.
+ */
+static inline bool syndef_refuse_source(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (!syndef_facts_over_limit(f) || f->settings->mode == SYNDEF_MODE_OBSERVE)
+		return false;
+	v->updates |= SYNDEF_DO_REFUSE_SOURCE;
+	return true;
+}
+
+/* For such an ACK that is let in. Observing spends no more than a defence would have. */
+static inline void syndef_charge_source(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (!syndef_facts_over_limit(f))
+		v->updates |= SYNDEF_DO_CHARGE_SOURCE;
 }
 
 /*

@@ -54,6 +54,40 @@ static int create_hits(struct syndef_policy *policy)
 	return 0;
 }
 
+static int create_recent(struct syndef_policy *policy)
+{
+	if (!policy->tree.by_service)
+		return 0;
+	policy->recent = syndef_alloc_percpu(struct syndef_policy_recent);
+	return policy->recent ? 0 : -ENOMEM;
+}
+
+static u32 count_tunings(const struct syndef_policy *policy)
+{
+	return syndef_tree_count(&policy->tree, SYNDEF_SECTION_TUNINGS);
+}
+
+static int create_tunings(struct syndef_policy *policy)
+{
+	u32 i;
+
+	if (!count_tunings(policy))
+		return 0;
+	policy->tunings = syndef_alloc(count_tunings(policy) * sizeof(*policy->tunings));
+	if (!policy->tunings)
+		return -ENOMEM;
+	for (i = 0; i < count_tunings(policy); i++) {
+		const struct syndef_policy_tuning *rule = &policy->tree.tunings[i];
+
+		if (syndef_tuning_init(&policy->tunings[i], rule, i, jiffies))
+			return -ENOMEM;
+		if (rule->mode != SYNDEF_INHERIT && rule->mode > policy->strongest_mode &&
+		    !(policy->tree.rules[rule->rule].flags & SYNDEF_RULE_UNUSED))
+			policy->strongest_mode = rule->mode;
+	}
+	return 0;
+}
+
 static int get_live_sets(struct syndef_policy *policy, struct netlink_ext_ack *extack)
 {
 	u32 i;
@@ -103,7 +137,8 @@ struct syndef_policy *syndef_policy_create(void *image, u32 size, struct syndef_
 	policy->tree = tree;
 	policy->sets = sets;
 
-	err = create_filters(policy, extack) ?: create_hits(policy) ?: get_live_sets(policy, extack);
+	err = create_filters(policy, extack) ?: create_hits(policy) ?: create_recent(policy) ?:
+	      create_tunings(policy) ?: get_live_sets(policy, extack);
 	if (err) {
 		syndef_policy_free(policy);
 		return ERR_PTR(err);
@@ -127,6 +162,11 @@ void syndef_policy_free(struct syndef_policy *policy)
 		free_percpu(policy->hits[i]);
 	for (i = 0; i < ARRAY_SIZE(policy->live_sets) && policy->live_sets[i]; i++)
 		syndef_set_put(policy->sets, policy->live_sets[i]);
+	for (i = 0; policy->tunings && i < count_tunings(policy); i++)
+		syndef_detector_free(&policy->tunings[i].detector);
+	free_percpu(policy->recent);
+	kfree(policy->settings);
+	kvfree(policy->tunings);
 	kvfree(policy->image);
 	kvfree(policy);
 }
@@ -139,17 +179,56 @@ size_t syndef_policy_memory(const struct syndef_policy *policy)
 
 	for (i = 0; i < filters; i++)
 		bytes += policy->filters[i]->pages * PAGE_SIZE + policy->filters[i]->jited_len;
+	for (i = 0; i < count_tunings(policy); i++)
+		bytes += sizeof(*policy->tunings) + sizeof(*policy->settings) +
+			 (policy->tunings[i].id ? num_possible_cpus() * sizeof(struct syndef_meters) : 0);
 	return bytes;
 }
 
-static u64 __percpu *hit_counter(const struct syndef_policy *policy, u32 rule)
+/*
+ * Work out each rule's settings, so that no packet has to. This is needed before
+ * @policy, which may be NULL, comes into force, and whenever the @knobs change.
+ */
+int syndef_policy_follow_knobs(struct syndef_policy *policy, const struct syndef_settings *knobs)
 {
-	return policy->hits[rule / SYNDEF_HITS_PER_BLOCK] + rule % SYNDEF_HITS_PER_BLOCK;
+	struct syndef_settings *settings;
+	u32 i;
+
+	if (!policy || !policy->tunings)
+		return 0;
+	settings = kmalloc_array(count_tunings(policy), sizeof(*settings), GFP_KERNEL_ACCOUNT);
+	if (!settings)
+		return -ENOMEM;
+	for (i = 0; i < count_tunings(policy); i++) {
+		settings[i] = *knobs;
+		syndef_tuning_apply(&policy->tunings[i], &settings[i]);
+		rcu_assign_pointer(policy->tunings[i].settings, &settings[i]);
+	}
+	swap(settings, policy->settings);
+	if (settings)
+		kfree_rcu(settings, rcu);
+	return 0;
 }
 
-void syndef_policy_count_hit(const struct syndef_policy *policy, u32 rule)
+static const char *tuned_rule_text(const struct syndef_policy *policy, u32 id)
 {
-	this_cpu_inc(*hit_counter(policy, rule));
+	return policy->tree.text + syndef_policy_tuned_rule(policy, id)->text;
+}
+
+/* A rule that stays as it was keeps its peaks, however often a blocklist has the policy reloaded. */
+void syndef_policy_inherit(struct syndef_policy *policy, const struct syndef_policy *old)
+{
+	u32 id, was;
+
+	for (id = 1; id <= count_tunings(policy); id++) {
+		for (was = 1; was <= count_tunings(old); was++) {
+			if (strcmp(tuned_rule_text(policy, id), tuned_rule_text(old, was)))
+				continue;
+			policy->tunings[id - 1].detector.baseline.peaks =
+				old->tunings[was - 1].detector.baseline.peaks;
+			break;
+		}
+	}
 }
 
 u64 syndef_policy_hits(const struct syndef_policy *policy, u32 rule)
@@ -161,7 +240,7 @@ u64 syndef_policy_hits(const struct syndef_policy *policy, u32 rule)
 		return 0;
 	for_each_possible_cpu(cpu)
 		/* Each CPU counts on, unlocked, so the sum may be a moment old. */
-		sum += data_race(*per_cpu_ptr(hit_counter(policy, rule), cpu));
+		sum += data_race(*per_cpu_ptr(syndef_policy_hit_counter(policy, rule), cpu));
 	return sum;
 }
 
@@ -195,28 +274,25 @@ static bool run_test(const struct syndef_tree_query *base, const struct syndef_p
 }
 
 /**
- * syndef_policy_match - find the first rule that matches a packet
+ * syndef_policy_search - find the first rule that matches a packet
  * @policy: the policy
  * @pkt: the packet's description
  * @skb: the packet, from its IP header on
  * @dev: the link it came by, or NULL
- * @rule: set to the rule, or to SYNDEF_NO_RULE
+ * @connection: go by the SYN that began its connection instead
  *
  * Context: bottom halves off, under RCU.
- * Return: the rule's action, or SYNDEF_ACTION_PROTECT if there is none.
+ * Return: the rule, or SYNDEF_NO_RULE.
  */
-enum syndef_action syndef_policy_match(const struct syndef_policy *policy,
-				       const struct syndef_packet *pkt, const struct sk_buff *skb,
-				       const struct net_device *dev, u32 *rule)
+u32 syndef_policy_search(const struct syndef_policy *policy, const struct syndef_packet *pkt,
+			 const struct sk_buff *skb, const struct net_device *dev, bool connection)
 {
 	const struct policy_query query = {
-		.base = { .ask = run_test, .pkt = pkt },
+		.base = { .ask = run_test, .pkt = pkt, .connection = connection },
 		.policy = policy,
 		.skb = skb,
 		.dev = dev,
 	};
-	u32 found = syndef_tree_match(&policy->tree, &query.base);
 
-	*rule = found;
-	return found == SYNDEF_NO_RULE ? SYNDEF_ACTION_PROTECT : policy->tree.rules[found].action;
+	return syndef_tree_match(&policy->tree, &query.base);
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A policy in force: its image, its filters and its hit counts. Only the counts change. */
+/* A policy in force: its image, and the filters, sets, meters and counts that go with it. */
 #ifndef _SYNDEF_POLICY_H
 #define _SYNDEF_POLICY_H
 
 #include "lib/policy_tree.h"
+#include "state/tuning.h"
 
 #include "sets.h"
 
@@ -14,9 +15,26 @@ struct sk_buff;
 /* The per-CPU allocator has no pieces above 32 KiB. */
 #define SYNDEF_HITS_PER_BLOCK 2048
 
+/*
+ * If no rule tells one SYN of a flood from the next, each CPU keeps the last one's rule.
+ * It does so for one jiffy, since a link may be renamed.
+ */
+struct syndef_policy_recent {
+	union syndef_addr daddr;
+	const struct net_device *dev;	/* only ever compared */
+	unsigned long at;
+	u32 rule;
+	__be16 dport;
+	bool v6;
+};
+
 struct syndef_policy {
 	struct syndef_tree tree;
+	struct syndef_policy_recent __percpu *recent;	/* NULL unless tree.by_service */
 	u64 __percpu *hits[SYNDEF_POLICY_MAX_RULES / SYNDEF_HITS_PER_BLOCK];
+	struct syndef_tuning *tunings;
+	struct syndef_settings *settings;	/* of each tuning, in one block */
+	enum syndef_mode strongest_mode;	/* that a rule sets */
 	struct syndef_sets *sets;
 	struct syndef_set *live_sets[SYNDEF_SETS_MAX];
 	void *image;
@@ -28,11 +46,89 @@ struct syndef_policy *syndef_policy_create(void *image, u32 size, struct syndef_
 					   struct netlink_ext_ack *extack);
 void syndef_policy_free(struct syndef_policy *policy);
 size_t syndef_policy_memory(const struct syndef_policy *policy);
-void syndef_policy_count_hit(const struct syndef_policy *policy, u32 rule);
+int syndef_policy_follow_knobs(struct syndef_policy *policy, const struct syndef_settings *knobs);
+void syndef_policy_inherit(struct syndef_policy *policy, const struct syndef_policy *old);
 u64 syndef_policy_hits(const struct syndef_policy *policy, u32 rule);
-enum syndef_action syndef_policy_match(const struct syndef_policy *policy,
-				       const struct syndef_packet *pkt, const struct sk_buff *skb,
-				       const struct net_device *dev, u32 *rule);
+u32 syndef_policy_search(const struct syndef_policy *policy, const struct syndef_packet *pkt,
+			 const struct sk_buff *skb, const struct net_device *dev, bool connection);
+
+/* Bottom halves must be off for this, and for what uses it. */
+static __always_inline u32 syndef_policy_syn_rule(const struct syndef_policy *policy,
+						  const struct syndef_packet *pkt,
+						  const struct sk_buff *skb,
+						  const struct net_device *dev, bool connection)
+{
+	struct syndef_policy_recent *recent;
+
+	if (!policy->recent)
+		return syndef_policy_search(policy, pkt, skb, dev, connection);
+	recent = this_cpu_ptr(policy->recent);
+	if (unlikely(recent->at != jiffies || recent->dev != dev ||
+		     recent->dport != pkt->flow.dport || recent->v6 != pkt->flow.v6 ||
+		     !syndef_addr_equal(&recent->daddr, &pkt->flow.daddr)))
+		*recent = (struct syndef_policy_recent){
+			.daddr	= pkt->flow.daddr,
+			.dev	= dev,
+			.at	= jiffies,
+			.rule	= syndef_policy_search(policy, pkt, skb, dev, connection),
+			.dport	= pkt->flow.dport,
+			.v6	= pkt->flow.v6,
+		};
+	return recent->rule;
+}
+
+/* Set @rule to the first that matches or to SYNDEF_NO_RULE, and return what it asks for. */
+static __always_inline enum syndef_action
+syndef_policy_match(const struct syndef_policy *policy, const struct syndef_packet *pkt,
+		    const struct sk_buff *skb, const struct net_device *dev, u32 *rule)
+{
+	*rule = pkt->thlen && syndef_packet_is_syn(pkt) ?
+		syndef_policy_syn_rule(policy, pkt, skb, dev, false) :
+		syndef_policy_search(policy, pkt, skb, dev, false);
+	return *rule == SYNDEF_NO_RULE ? SYNDEF_ACTION_PROTECT : policy->tree.rules[*rule].action;
+}
+
+static inline const struct syndef_tuning *
+syndef_policy_rule_tuning(const struct syndef_policy *policy, u32 rule)
+{
+	u32 number = rule == SYNDEF_NO_RULE ? 0 : syndef_tree_tuning(&policy->tree, rule);
+
+	return number ? &policy->tunings[number - 1] : NULL;
+}
+
+/* The tuning of the SYN that began a packet's connection, or NULL. @policy may be NULL. */
+static inline const struct syndef_tuning *
+syndef_policy_connection_tuning(const struct syndef_policy *policy, const struct syndef_packet *pkt,
+				const struct sk_buff *skb, const struct net_device *dev)
+{
+	if (!policy || !policy->tunings)
+		return NULL;
+	return syndef_policy_rule_tuning(policy, syndef_policy_syn_rule(policy, pkt, skb, dev, true));
+}
+
+/* The tuning with settings that has this @id, or NULL. @policy may be NULL. */
+static inline struct syndef_tuning *syndef_policy_tuning(const struct syndef_policy *policy, u32 id)
+{
+	if (!policy || id - 1 >= syndef_tree_count(&policy->tree, SYNDEF_SECTION_TUNINGS))
+		return NULL;
+	return policy->tunings[id - 1].id ? &policy->tunings[id - 1] : NULL;
+}
+
+static inline const struct syndef_policy_rule *
+syndef_policy_tuned_rule(const struct syndef_policy *policy, u32 id)
+{
+	return &policy->tree.rules[policy->tree.tunings[id - 1].rule];
+}
+
+static inline u64 __percpu *syndef_policy_hit_counter(const struct syndef_policy *policy, u32 rule)
+{
+	return policy->hits[rule / SYNDEF_HITS_PER_BLOCK] + rule % SYNDEF_HITS_PER_BLOCK;
+}
+
+static inline void syndef_policy_count_hit(const struct syndef_policy *policy, u32 rule)
+{
+	this_cpu_inc(*syndef_policy_hit_counter(policy, rule));
+}
 
 static inline const void *syndef_policy_image(const struct syndef_policy *policy, u32 *size)
 {

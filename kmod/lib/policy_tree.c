@@ -22,6 +22,7 @@ const u8 syndef_tree_element_size[SYNDEF_SECTIONS] = {
 	[SYNDEF_SECTION_FILTERS]	= sizeof(struct syndef_policy_filter),
 	[SYNDEF_SECTION_INSNS]		= sizeof(struct sock_filter),
 	[SYNDEF_SECTION_LIVE_SETS]	= sizeof(struct syndef_policy_live_set),
+	[SYNDEF_SECTION_TUNINGS]	= sizeof(struct syndef_policy_tuning),
 };
 
 static bool within(const struct syndef_tree *tree, enum syndef_section section, u64 first,
@@ -69,6 +70,7 @@ static bool open_sections(struct syndef_tree *tree, u32 size)
 	tree->filters = section_start(tree, SYNDEF_SECTION_FILTERS);
 	tree->insns = section_start(tree, SYNDEF_SECTION_INSNS);
 	tree->live_sets = section_start(tree, SYNDEF_SECTION_LIVE_SETS);
+	tree->tunings = section_start(tree, SYNDEF_SECTION_TUNINGS);
 	return true;
 }
 
@@ -82,11 +84,40 @@ static bool check_rules(struct syndef_tree *tree)
 	for (i = 0; i < count; i++) {
 		const struct syndef_policy_rule *rule = &tree->rules[i];
 
-		if (rule->text >= text || rule->action >= __SYNDEF_ACTION_MAX)
+		if (rule->text >= text || rule->action >= __SYNDEF_ACTION_MAX ||
+		    !within(tree, SYNDEF_SECTION_TUNINGS, 0, syndef_tree_tuning(tree, i)))
 			return false;
 		if (rule->flags & SYNDEF_RULE_SEES_ALL)
 			tree->sees_all = true;
 	}
+	return true;
+}
+
+static bool is_setting(u32 value, u32 most)
+{
+	return value <= most || value == SYNDEF_INHERIT;
+}
+
+static bool check_tuning(const struct syndef_tree *tree, const struct syndef_policy_tuning *tuning)
+{
+	if (tuning->limit && (tuning->limit > SYNDEF_LIMIT_MAX || !tuning->limit_s ||
+			      tuning->limit_s > 3600 || tuning->burst - 1 >= SYNDEF_LIMIT_MAX ||
+			      tuning->length[0] > 32 || tuning->length[1] > 64))
+		return false;
+	return within(tree, SYNDEF_SECTION_RULES, tuning->rule, 1) &&
+	       is_setting(tuning->mode, SYNDEF_MODE_ALWAYS) &&
+	       is_setting(tuning->syn_threshold, SYNDEF_RATE_MAX) &&
+	       is_setting(tuning->imbalance_threshold, SYNDEF_RATE_MAX) &&
+	       is_setting(tuning->hold_ms, SYNDEF_HOLD_MS_MAX);
+}
+
+static bool check_tunings(const struct syndef_tree *tree)
+{
+	u32 i;
+
+	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_TUNINGS); i++)
+		if (i == SYNDEF_POLICY_MAX_TUNINGS || !check_tuning(tree, &tree->tunings[i]))
+			return false;
 	return true;
 }
 
@@ -216,13 +247,40 @@ static bool check_box(const struct syndef_tree *tree, const struct syndef_policy
 	return work <= box->work && box->work < TOO_MUCH_WORK;
 }
 
-static bool check_boxes(const struct syndef_tree *tree)
+static bool in_span(const struct syndef_policy_range *range, u32 value)
+{
+	return value - range->low <= range->span;
+}
+
+/* Whether a valid box treats all SYNs alike that have one destination and come by one link. */
+static bool box_goes_by_service(const struct syndef_tree *tree, const struct syndef_policy_box *box)
 {
 	u32 i;
 
-	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_BOXES); i++)
+	if (!in_span(&box->proto, IPPROTO_TCP))
+		return true;
+	for (i = 0; i < box->tests; i++) {
+		const struct syndef_policy_test *test = &tree->tests[box->first_test + i];
+
+		if (test->type != SYNDEF_TEST_DEVICE &&
+		    (test->type != SYNDEF_TEST_SET ||
+		     (test->arg != SYNDEF_KEY_DST && test->arg != SYNDEF_KEY_DPORT)))
+			return false;
+	}
+	return box->src.span == U32_MAX && !box->sport.low && box->sport.span >= U16_MAX &&
+	       !(box->flags_mask & ~(SYNDEF_SYN | SYNDEF_ACK | SYNDEF_KEY_HAS_TCP));
+}
+
+static bool check_boxes(struct syndef_tree *tree)
+{
+	u32 i;
+
+	tree->by_service = true;
+	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_BOXES); i++) {
 		if (!check_box(tree, &tree->boxes[i]))
 			return false;
+		tree->by_service &= box_goes_by_service(tree, &tree->boxes[i]);
+	}
 	return true;
 }
 
@@ -333,7 +391,7 @@ const char *syndef_tree_open(struct syndef_tree *tree, const void *image, u32 si
 	tree->sections = tree->header->version == 1 ? SYNDEF_SECTIONS_V1 : SYNDEF_SECTIONS;
 	if (!open_sections(tree, size))
 		return "the policy image has a bad section";
-	if (!check_rules(tree))
+	if (!check_rules(tree) || !check_tunings(tree))
 		return "the policy image has a bad rule";
 	problem = check_filters(tree);
 	if (problem)
@@ -365,7 +423,7 @@ static void fill_address(u32 *key, const union syndef_addr *addr)
 	key[3] = ntohl(addr->word[3]);
 }
 
-static void fill_key(u32 *key, const struct syndef_packet *pkt)
+static void fill_key(u32 *key, const struct syndef_packet *pkt, bool connection)
 {
 	if (pkt->flow.v6) {
 		fill_address(key + SYNDEF_KEY_SRC, &pkt->flow.saddr);
@@ -376,6 +434,11 @@ static void fill_key(u32 *key, const struct syndef_packet *pkt)
 	}
 	key[SYNDEF_KEY_SPORT] = ntohs(pkt->flow.sport);
 	key[SYNDEF_KEY_DPORT] = ntohs(pkt->flow.dport);
+	if (unlikely(connection)) {
+		key[SYNDEF_KEY_PROTO] = IPPROTO_TCP;
+		key[SYNDEF_KEY_FLAGS] = SYNDEF_SYN | SYNDEF_KEY_HAS_TCP | SYNDEF_KEY_CONNECTION;
+		return;
+	}
 	key[SYNDEF_KEY_PROTO] = pkt->proto;
 	key[SYNDEF_KEY_TTL] = pkt->ttl;
 	key[SYNDEF_KEY_LENGTH] = pkt->len;
@@ -463,11 +526,6 @@ static bool passes_tests(const struct syndef_tree *tree, const struct syndef_pol
 	return true;
 }
 
-static bool in_span(const struct syndef_policy_range *range, u32 value)
-{
-	return value - range->low <= range->span;
-}
-
 static bool in_box(const struct syndef_policy_box *box, const u32 *key)
 {
 	return in_span(&box->dst, key[SYNDEF_KEY_DST]) &&
@@ -514,7 +572,7 @@ u32 syndef_tree_match(const struct syndef_tree *tree, const struct syndef_tree_q
 	u32 key[SYNDEF_KEY_WORDS] = {};
 	u32 best = SYNDEF_REF_NONE;
 
-	fill_key(key, query->pkt);
+	fill_key(key, query->pkt, query->connection);
 	for (; root < end && root->first_box < best; root++)
 		best = search(tree, &root->ref, best, key, query);
 	return best == SYNDEF_REF_NONE ? SYNDEF_NO_RULE : tree->boxes[best].rule;

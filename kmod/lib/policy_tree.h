@@ -27,10 +27,12 @@ struct syndef_tree {
 	const struct syndef_policy_filter *filters;
 	const struct sock_filter *insns;
 	const struct syndef_policy_live_set *live_sets;
+	const struct syndef_policy_tuning *tunings;
 	const char *text;
 	u32 sections;		/* that this version has */
 	u32 work;		/* the most steps that any packet takes */
 	bool sees_all;
+	bool by_service;	/* a SYN's rule depends only on its destination and its link */
 };
 
 /* The caller embeds this in whatever @ask needs. */
@@ -38,11 +40,18 @@ struct syndef_tree_query {
 	/* Answers any test but SYNDEF_TEST_SET, ignoring its invert flag. */
 	bool (*ask)(const struct syndef_tree_query *query, const struct syndef_policy_test *test);
 	const struct syndef_packet *pkt;
+	bool connection;	/* see SYNDEF_KEY_CONNECTION */
 };
 
 static inline u32 syndef_tree_count(const struct syndef_tree *tree, enum syndef_section section)
 {
 	return section < tree->sections ? tree->header->sections[section].count : 0;
+}
+
+/* From 1, or 0 for none. */
+static inline u32 syndef_tree_tuning(const struct syndef_tree *tree, u32 rule)
+{
+	return tree->rules[rule].flags >> SYNDEF_RULE_TUNING_AT;
 }
 
 /* The steps of a test of a set, for the compiler and the validator to agree on. */

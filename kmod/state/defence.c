@@ -10,29 +10,45 @@ void syndef_defence_set(struct syndef_services *table, struct syndef_service *at
 	WRITE_ONCE(attack->defended, on);
 }
 
+static bool only_observes(const struct syndef_settings *settings)
+{
+	return settings->mode == SYNDEF_MODE_OBSERVE;
+}
+
+static void adopt_settings(struct syndef_service *attack, const struct syndef_settings *settings)
+{
+	WRITE_ONCE(attack->tuning, settings->tuning);
+	WRITE_ONCE(attack->observed, only_observes(settings));
+}
+
 /* For an attack that has just been given its cause. */
 void syndef_defence_begin(struct syndef_services *table, struct syndef_service *attack,
-			  unsigned long now)
+			  const struct syndef_settings *settings, unsigned long now)
 {
 	bool blocked = attack->cause == SYNDEF_CAUSE_POLICY;
 
+	adopt_settings(attack, settings);
 	attack->blocked_at = blocked ? now : 0;
 	syndef_defence_set(table, attack, !blocked);
 }
 
-/* The detector has found a flood where there is an attack already. Return true if that is news. */
+/* The detector has found a flood where there is an attack already. Return false for a repeat. */
 bool syndef_defence_renew(struct syndef_services *table, struct syndef_service *attack,
-			  enum syndef_cause cause, const struct syndef_load *load,
-			  unsigned long now)
+			  const struct syndef_settings *settings, enum syndef_cause cause,
+			  const struct syndef_load *load, unsigned long now)
 {
 	int i;
 
-	if (attack->defended || cause == SYNDEF_CAUSE_POLICY)
+	if ((attack->defended && attack->tuning == settings->tuning) || cause == SYNDEF_CAUSE_POLICY)
 		return false;
 	for (i = 0; i < SYNDEF_TALLIES; i++) {
 		attack->first.n[i] += load->n[i];
 		attack->total.n[i] += load->n[i];
 	}
+	/* Traffic that is only observed must not take a defence away from the rest. */
+	if (attack->defended && !attack->observed && only_observes(settings))
+		return true;
+	adopt_settings(attack, settings);
 	attack->hot_at = now;
 	attack->busy_at = now;
 	attack->peak_unfinished = syndef_load_unfinished(load);
@@ -51,6 +67,8 @@ void syndef_defence_measure(struct syndef_service *attack, const struct syndef_s
 		.imbalance = settings->imbalance_threshold,
 	};
 
+	/* The mode may have been changed since. */
+	WRITE_ONCE(attack->observed, only_observes(settings));
 	if (syndef_load_check(&blocked, &limits, 1, 2))
 		attack->blocked_at = now;
 }

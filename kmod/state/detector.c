@@ -19,22 +19,65 @@ static const u8 scope_halves[SYNDEF_SCOPES] = { 2, 3, 4 };
 /* Fewer unfinished SYNs an interval than this did not fill a listener's queue. */
 #define QUEUE_FLOOR	8
 
+int syndef_detector_init(struct syndef_detector *detector, unsigned long now)
+{
+	detector->meters = syndef_alloc_percpu(struct syndef_meters);
+	if (!detector->meters)
+		return -ENOMEM;
+	syndef_random_odd(detector->key, ARRAY_SIZE(detector->key));
+	syndef_detector_restart(detector, now);
+	return 0;
+}
+
+void syndef_detector_free(struct syndef_detector *detector)
+{
+	free_percpu(detector->meters);
+}
+
+static void add_totals(const struct syndef_detector *detector, u32 *totals)
+{
+	int cpu, i;
+
+	for_each_possible_cpu(cpu)
+		for (i = 0; i < SYNDEF_METERED; i++)
+			totals[i] += READ_ONCE(per_cpu_ptr(detector->meters, cpu)->total[i]);
+}
+
+/* Bring the baseline up to date. */
+void syndef_detector_review(struct syndef_detector *detector, bool attacked, unsigned long now)
+{
+	u32 totals[SYNDEF_METERED] = {};
+
+	add_totals(detector, totals);
+	syndef_baseline_update(&detector->baseline, totals, attacked, now);
+}
+
+/* Begin a new baseline. */
+void syndef_detector_restart(struct syndef_detector *detector, unsigned long now)
+{
+	detector->baseline = (struct syndef_baseline){ .read_at = now, .turned_at = now };
+	add_totals(detector, detector->baseline.read);
+}
+
 static u64 per_interval(u32 rate, u32 interval_ms)
 {
 	return DIV_ROUND_UP((u64)rate * interval_ms, MSEC_PER_SEC);
 }
 
 /* Count an event, and prepare @reading for the checks below. */
-void syndef_detector_add(struct syndef_detector *detector, const struct syndef_settings *settings,
-			 const struct syndef_flow *flow, enum syndef_tally tally, u32 weight,
-			 unsigned long now, struct syndef_reading *reading)
+void syndef_detector_add(const struct syndef_detector *detector,
+			 const struct syndef_settings *settings, const struct syndef_flow *flow,
+			 enum syndef_tally tally, u32 weight, unsigned long now,
+			 struct syndef_reading *reading)
 {
 	u64 time = now * MSEC_PER_SEC * SYNDEF_MOMENT_SCALE / HZ / settings->interval_ms;
 	u64 address = syndef_addr_hash(&flow->daddr, 0, detector->key);
 	u64 service = syndef_addr_hash(&flow->daddr, (__force u16)flow->dport, detector->key);
 	struct syndef_meters __percpu *meters = detector->meters;
+	u32 *total = &this_cpu_ptr(meters)->total[tally];
 	int scope;
 
+	WRITE_ONCE(*total, *total + weight);
 	*reading = (struct syndef_reading){
 		.meter = {
 			&meters->service[service >> (64 - SYNDEF_SERVICE_METER_BITS)],

@@ -3,6 +3,7 @@
 #ifndef _SYNDEF_DETECTOR_H
 #define _SYNDEF_DETECTOR_H
 
+#include "baseline.h"
 #include "services.h"
 #include "settings.h"
 
@@ -13,11 +14,13 @@ struct syndef_meters {
 	struct syndef_meter service[BIT(SYNDEF_SERVICE_METER_BITS)];
 	struct syndef_meter address[BIT(SYNDEF_ADDRESS_METER_BITS)];
 	struct syndef_meter namespace;
+	u32 total[SYNDEF_METERED];
 };
 
 struct syndef_detector {
 	struct syndef_meters __percpu *meters;
 	u64 key[3];
+	struct syndef_baseline baseline;	/* the worker's */
 };
 
 /* One destination's meters at one moment. */
@@ -28,9 +31,14 @@ struct syndef_reading {
 	enum syndef_tally tally;
 };
 
-void syndef_detector_add(struct syndef_detector *detector, const struct syndef_settings *settings,
-			 const struct syndef_flow *flow, enum syndef_tally tally, u32 weight,
-			 unsigned long now, struct syndef_reading *reading);
+int syndef_detector_init(struct syndef_detector *detector, unsigned long now);
+void syndef_detector_free(struct syndef_detector *detector);
+void syndef_detector_review(struct syndef_detector *detector, bool attacked, unsigned long now);
+void syndef_detector_restart(struct syndef_detector *detector, unsigned long now);
+void syndef_detector_add(const struct syndef_detector *detector,
+			 const struct syndef_settings *settings, const struct syndef_flow *flow,
+			 enum syndef_tally tally, u32 weight, unsigned long now,
+			 struct syndef_reading *reading);
 bool syndef_reading_has_unfinished(const struct syndef_reading *reading);
 enum syndef_cause syndef_reading_check(const struct syndef_reading *reading,
 				       enum syndef_scope scope, bool queue_full,

@@ -7,19 +7,10 @@
 #include "lib/known.h"
 #include "uapi/syndef.h"
 
-#define SYNDEF_RATE_MAX	100000000
-
 /* Two limits follow the machine. No CPU sends this many replies a second. */
 #define SYNDEF_FOR_EACH_CPU(rate)	min_t(u64, (u64)(rate) * num_possible_cpus(), SYNDEF_RATE_MAX)
 #define SYNDEF_REPLY_LIMIT		SYNDEF_FOR_EACH_CPU(4000000)
 #define SYNDEF_UNPROVEN_LIMIT		SYNDEF_FOR_EACH_CPU(1000)
-
-enum syndef_mode {
-	SYNDEF_MODE_OFF,
-	SYNDEF_MODE_OBSERVE,
-	SYNDEF_MODE_AUTO,
-	SYNDEF_MODE_ALWAYS,
-};
 
 enum syndef_shed {
 	SYNDEF_SHED_NEVER,
@@ -34,7 +25,7 @@ enum syndef_shed {
 	X(interval_ms,		1000, 10, 60000)					\
 	X(syn_threshold,	0, 0, SYNDEF_RATE_MAX)					\
 	X(imbalance_threshold,	1000, 0, SYNDEF_RATE_MAX)				\
-	X(hold_ms,		10000, 0, 86400000)					\
+	X(hold_ms,		10000, 0, SYNDEF_HOLD_MS_MAX)				\
 	X(known_ttl_s,		3600, 1, 2592000)					\
 	X(known_passes,		16, 1, SYNDEF_CLIENT_CREDITS)				\
 	X(unproven_limit,	SYNDEF_UNPROVEN_LIMIT, 0, SYNDEF_RATE_MAX)		\
@@ -47,6 +38,7 @@ enum syndef_shed {
 
 struct syndef_settings {
 	SYNDEF_KNOBS(SYNDEF_KNOB_FIELD)
+	u8 tuning;		/* in a copy that a rule has changed, the id of its tuning */
 	struct rcu_head rcu;
 };
 

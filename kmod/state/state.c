@@ -3,6 +3,7 @@
 
 #define PENDING_BYTES	(sizeof(u32) << SYNDEF_PENDING_BITS)
 #define CACHE_BYTES	(sizeof(u64) * SYNDEF_HANDSHAKE_SETS * SYNDEF_HANDSHAKE_WAYS)
+#define SOURCE_BYTES	(sizeof(struct syndef_source_set) << SYNDEF_SOURCE_BITS)
 
 #define RETRY_FLOOR	(4UL << 20)
 #define RETRY_CPU_MAX	(16UL << 20)
@@ -38,28 +39,27 @@ int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *si
 
 	state->counters = syndef_alloc_percpu(struct syndef_counters);
 	state->recent = syndef_alloc_percpu(struct syndef_recent);
-	state->detector.meters = syndef_alloc_percpu(struct syndef_meters);
-	state->blocked.meters = syndef_alloc_percpu(struct syndef_meters);
 	state->samples.ring = syndef_alloc_percpu(struct syndef_sample_ring);
 	state->replies.cpu = syndef_alloc_percpu(struct syndef_replies_cpu);
 	state->pressure = syndef_alloc_percpu(struct syndef_pressure);
 	state->services = syndef_services_create();
 	state->seen = syndef_alloc(sizeof(*state->seen));
 	state->known.clients = syndef_alloc(known_bytes(&state->known));
+	state->sources.sets = syndef_alloc(SOURCE_BYTES);
 	state->handshakes.pending = syndef_alloc(PENDING_BYTES);
 	state->handshakes.cache = syndef_alloc(CACHE_BYTES);
 	state->retransmits.line = syndef_alloc(filter_bytes(&state->retransmits));
-	if (!state->counters || !state->recent || !state->detector.meters || !state->samples.ring ||
+	if (!state->counters || !state->recent || !state->sources.sets || !state->samples.ring ||
 	    !state->replies.cpu || !state->pressure || !state->services || !state->seen ||
 	    !state->known.clients || !state->handshakes.pending || !state->handshakes.cache ||
-	    !state->retransmits.line || !state->blocked.meters) {
+	    !state->retransmits.line || syndef_detector_init(&state->detector, now) ||
+	    syndef_detector_init(&state->blocked, now)) {
 		syndef_state_free(state);
 		return -ENOMEM;
 	}
 
 	get_random_bytes(&state->flow_key, sizeof(state->flow_key));
-	syndef_random_odd(state->detector.key, ARRAY_SIZE(state->detector.key));
-	syndef_random_odd(state->blocked.key, ARRAY_SIZE(state->blocked.key));
+	syndef_random_odd(&state->sources.key, 1);
 	syndef_random_odd(state->handshakes.key, ARRAY_SIZE(state->handshakes.key));
 	syndef_random_odd(&state->known.key, 1);
 	syndef_random_odd(state->retransmits.key, SYNDEF_BLOOM_KEYS);
@@ -72,14 +72,15 @@ void syndef_state_free(struct syndef_state *state)
 {
 	free_percpu(state->counters);
 	free_percpu(state->recent);
-	free_percpu(state->detector.meters);
-	free_percpu(state->blocked.meters);
+	syndef_detector_free(&state->detector);
+	syndef_detector_free(&state->blocked);
 	free_percpu(state->samples.ring);
 	free_percpu(state->replies.cpu);
 	free_percpu(state->pressure);
 	syndef_services_destroy(state->services);
 	kvfree(state->seen);
 	kvfree(state->known.clients);
+	kvfree(state->sources.sets);
 	kvfree(state->handshakes.pending);
 	kvfree(state->handshakes.cache);
 	kvfree(state->retransmits.line);
@@ -96,7 +97,7 @@ size_t syndef_state_memory(const struct syndef_state *state)
 		      sizeof(struct syndef_pressure);
 
 	return num_possible_cpus() * each + sizeof(*state->services) + known_bytes(&state->known) +
-	       PENDING_BYTES + CACHE_BYTES + filter_bytes(&state->retransmits) +
+	       PENDING_BYTES + CACHE_BYTES + SOURCE_BYTES + filter_bytes(&state->retransmits) +
 	       sizeof(*state->seen) + syndef_flows_memory(&state->flows);
 }
 

@@ -16,6 +16,7 @@
 #include "samples.h"
 #include "seen.h"
 #include "servers.h"
+#include "tuning.h"
 
 /* The module's parameters. */
 struct syndef_sizes {
@@ -58,6 +59,7 @@ struct syndef_state {
 	struct syndef_detector blocked;		/* for the SYNs that rules drop */
 	struct syndef_samples samples;
 	struct syndef_known known;
+	struct syndef_sources sources;
 	struct syndef_handshakes handshakes;
 	struct syndef_retransmits retransmits;
 	struct syndef_challenges challenges;

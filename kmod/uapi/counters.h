@@ -39,6 +39,7 @@
 
 #define SYNDEF_SYN_DROPPED(X)							\
 	X(drop_policy, "SYNs dropped by a policy rule")				\
+	X(drop_source_limit, "SYNs dropped because their source was over a rule's limit") \
 	X(drop_shed, "SYNs left unanswered to save the CPU, or for a signature that no client has") \
 	X(drop_unproven_limit, "SYNs dropped because unproven_limit was used up") \
 	X(drop_reply_limit, "SYNs left unanswered because reply_limit was used up") \
@@ -71,6 +72,7 @@
 	X(flow_admitted, "Unknown flows that a gateway or router admitted within unproven_limit") \
 	X(fragment_dropped, "Fragments dropped because they hid a TCP header or followed a dropped SYN") \
 	X(policy_dropped, "Packets other than SYNs dropped by a policy rule")	\
+	X(limit_dropped, "ACKs kept from completing a handshake because their source was over a rule's limit") \
 	X(would_drop_other, "Packets other than SYNs passed in observe mode that auto would have dropped") \
 	X(malformed, "TCP packets with a truncated header, impossible flags or broken options")
 

@@ -32,6 +32,7 @@
 #define SYNDEF_POLICY_MAX_FILTERS	1024
 #define SYNDEF_POLICY_MAX_FILTER_LEN	4096
 #define SYNDEF_POLICY_MAX_INSNS		131072		/* of all filters */
+#define SYNDEF_POLICY_MAX_TUNINGS	255
 
 /* A packet is looked up as these 32-bit words. */
 enum syndef_key_word {
@@ -49,6 +50,11 @@ enum syndef_key_word {
 
 #define SYNDEF_KEY_ABSENT	0x10000		/* the packet has no such port or window */
 #define SYNDEF_KEY_HAS_TCP	0x100
+/*
+ * Stands for the SYN that began the packet's connection, of which only addresses, ports
+ * and link are known. The boxes of rules that go by more than that want this flag clear.
+ */
+#define SYNDEF_KEY_CONNECTION	0x200
 
 /*
  * A reference is a node's index with one of these bits, or else a box's index:
@@ -75,6 +81,7 @@ enum syndef_section {
 	SYNDEF_SECTION_INSNS,	/* struct sock_filter */
 	SYNDEF_SECTIONS_V1,	/* the header of version 1 has only those above */
 	SYNDEF_SECTION_LIVE_SETS = SYNDEF_SECTIONS_V1,	/* struct syndef_policy_live_set */
+	SYNDEF_SECTION_TUNINGS,	/* struct syndef_policy_tuning */
 	SYNDEF_SECTIONS
 };
 
@@ -100,6 +107,7 @@ struct syndef_policy_header {
 
 #define SYNDEF_RULE_SEES_ALL	0x01	/* it can match more than SYNs */
 #define SYNDEF_RULE_UNUSED	0x02	/* it can never be the first match, and has no box */
+#define SYNDEF_RULE_TUNING_AT	8	/* the rest is its tuning, counted from 1, if any */
 
 struct syndef_policy_rule {
 	__u32 text;
@@ -186,6 +194,22 @@ struct syndef_policy_edge6 {
 
 struct syndef_policy_live_set {
 	char name[SYNDEF_SET_NAME];
+};
+
+#define SYNDEF_INHERIT		0xffffffffU	/* the namespace's setting holds */
+#define SYNDEF_LIMIT_MAX	1000000
+
+/* A rule's own settings, and its limit on the connections of each source. */
+struct syndef_policy_tuning {
+	__u32 rule;
+	__u32 mode;		/* enum syndef_mode */
+	__u32 syn_threshold;
+	__u32 imbalance_threshold;
+	__u32 hold_ms;
+	__u32 limit;		/* 0 for none */
+	__u32 burst;
+	__u16 limit_s;		/* the time that @limit is for */
+	__u8 length[2];		/* of a source's prefix: IPv4, IPv6 */
 };
 
 /* Classic BPF that starts at the IP header. Each program follows the one before. */

@@ -20,6 +20,10 @@
 #define SYNDEF_GATEWAY_MAX	65536		/* addresses in a namespace */
 #define SYNDEF_LISTENERS_MAX	1024		/* listeners of one address */
 #define SYNDEF_GATEWAY_STALE_S	10		/* keys this old make no cookies */
+#define SYNDEF_RATE_MAX		100000000	/* a second, in any setting */
+#define SYNDEF_HOLD_MS_MAX	86400000
+#define SYNDEF_SOURCE_PERIOD_S	5		/* a source's counts cover one or two of these */
+#define SYNDEF_SOURCE_HEAVY	5		/* connections in that time */
 #define SYNDEF_SETS_MAX		256		/* live sets in a namespace */
 #define SYNDEF_SET_ENTRIES_MAX	2000000
 #define SYNDEF_SET_SECONDS_MAX	(3653 * 86400)
@@ -30,7 +34,8 @@ enum syndef_cmd {
 	SYNDEF_CMD_UNSPEC,
 	/*
 	 * ADDRESS, PORT, [SOURCE], [IFINDEX], [TTL] -> VERDICT, REASON, [SCOPE],
-	 * [PATH], [RULE], [KNOWN_PASSES]: the fate of a SYN like Linux's.
+	 * [PATH], [RULE], [KNOWN_PASSES], [MODE, SYN_THRESHOLD,
+	 * IMBALANCE_THRESHOLD, HOLD_MS]: the fate of a SYN like Linux's.
 	 */
 	SYNDEF_CMD_EXPLAIN,
 	SYNDEF_CMD_KNOWN_GET,		/* dump -> SOURCE, PROOF, KNOWN_PASSES, SECONDS */
@@ -71,6 +76,8 @@ enum syndef_cmd {
 	SYNDEF_CMD_SET_DEL,		/* NAME, DATA -> REMOVED */
 	SYNDEF_CMD_SET_REPLACE,		/* as ADD, in order; the last one puts all in force */
 	SYNDEF_CMD_SET_READ,		/* NAME, [DATA (one)] -> DATA: a chunk of those after it */
+	/* dump -> SOURCE, PREFIX_LENGTH, IN_POLICY, CONNECTIONS, REFUSED: heavy, proven sources */
+	SYNDEF_CMD_SOURCE_GET,
 };
 
 enum syndef_attr {
@@ -107,8 +114,15 @@ enum syndef_attr {
 	SYNDEF_A_COOKIE_CLOCK,		/* u64: the server's jiffies, in milliseconds */
 	SYNDEF_A_TCP_CLOCK,		/* u64: the server's TCP clock, in milliseconds */
 	SYNDEF_A_NAME,			/* string: of a live set */
-	SYNDEF_A_IN_POLICY,		/* u8: whether a rule names it */
+	SYNDEF_A_IN_POLICY,		/* u8: whether a rule names or limits it */
 	SYNDEF_A_REMOVED,		/* u32: entries that were there */
+	SYNDEF_A_MODE,			/* string: this and the next three are as the knobs */
+	SYNDEF_A_SYN_THRESHOLD,		/* u32 */
+	SYNDEF_A_IMBALANCE_THRESHOLD,	/* u32 */
+	SYNDEF_A_HOLD_MS,		/* u32 */
+	SYNDEF_A_PREFIX_LENGTH,		/* u8 */
+	SYNDEF_A_CONNECTIONS,		/* u32 */
+	SYNDEF_A_REFUSED,		/* u32: packets over its limit */
 	__SYNDEF_A_MAX
 };
 
@@ -150,6 +164,13 @@ static inline int syndef_set_name_valid(const char *name)
 			return 0;
 	return i && i < SYNDEF_SET_NAME;
 }
+
+enum syndef_mode {
+	SYNDEF_MODE_OFF,
+	SYNDEF_MODE_OBSERVE,
+	SYNDEF_MODE_AUTO,
+	SYNDEF_MODE_ALWAYS,
+};
 
 /* X(ID, name). The names are values of "challenge", and actions of a policy rule. */
 #define SYNDEF_CHALLENGES(X)		\

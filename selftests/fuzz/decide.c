@@ -18,7 +18,7 @@ static struct host host_of(const u8 *b)
 	};
 	struct host host = {
 		.policy = b[0] % 32 < __SYNDEF_ACTION_MAX ? b[0] % 32 : 0,
-		.bridging = b[0] / 32 % 3,
+		.bridging = b[0] / 32 % 3, .tuned = b[0] % 32 >= 24,
 		.socket = b[1] % 4, .way_back = b[1] / 4 % 4, .tracked = b[1] / 16 % 8,
 		.listener = { b[2] & 1, b[2] & 2, b[2] & 4, b[2] & 8, b[2] & 16, b[2] & 32,
 			      b[4] & 1, b[5] & 64, b[5] & 64, b[5] & 128, b[4] & 128 },
@@ -44,6 +44,10 @@ static void change_settings(const u8 *b)
 	sim.settings.reply_limit = b[4] % 4;
 	sim.settings.known_passes = b[5] % 3 + 1;
 	sim.settings.hold_ms = b[5];
+	sim.tuning.id = 1;
+	sim.tuning.rule.mode = b[0] / 4 % 4;
+	sim.tuning.rule.imbalance_threshold = b[2] / 8 % 8;
+	sim.tuning.limit.name = b[3] / 4 % 2;
 }
 
 /* Whether the firewall has just accepted the handshake behind a cookie ACK. */
@@ -54,8 +58,9 @@ static bool firewall_agreed(const struct host *host)
 	       !(sim.fetched & BIT(SYNDEF_TRACE_REPLAY) && host->trace[SYNDEF_TRACE_REPLAY]);
 }
 
-static void check_syn(const struct syndef_verdict *v)
+static void check_syn(const struct syndef_verdict *v, const struct host *host)
 {
+	u32 mode = host->tuned && sim.settings.mode ? sim.tuning.rule.mode : sim.settings.mode;
 	u64 reasons = v->outcome == SYNDEF_PASS ? 1 SYNDEF_SYN_PASSED(ID_BIT) :
 		      v->outcome == SYNDEF_CHALLENGE ? 0 SYNDEF_SYN_CHALLENGED(ID_BIT) :
 		      v->outcome == SYNDEF_DROP ? 0 SYNDEF_SYN_DROPPED(ID_BIT) : 0;
@@ -64,7 +69,7 @@ static void check_syn(const struct syndef_verdict *v)
 	if (v->reason == SYNDEF_C_proxy_failed)
 		return;
 	assert(reasons & BIT_ULL(v->reason));
-	assert(sim.settings.mode >= SYNDEF_MODE_AUTO || v->outcome == SYNDEF_PASS);
+	assert(mode >= SYNDEF_MODE_AUTO || v->outcome == SYNDEF_PASS);
 }
 
 static void send_packet(const struct event *event, const struct syndef_server *server,
@@ -94,7 +99,7 @@ static void send_packet(const struct event *event, const struct syndef_server *s
 	}
 	v = sim_run(syndef_decide, &pkt, &host);
 	if (host.kind == SYNDEF_KIND_TCP && syndef_packet_is_syn(&pkt))
-		check_syn(&v);
+		check_syn(&v, &host);
 	assert(v.outcome != SYNDEF_ADMIT || firewall_agreed(&host));
 	*consent |= v.outcome == SYNDEF_ADMIT;
 	if (!syndef_verdict_passes(&v) || host.kind != SYNDEF_KIND_TCP)
@@ -118,6 +123,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	bool consent[2 * CLIENTS] = {};
 
 	sim_start(SYNDEF_MODE_ALWAYS);
+	sim_tune(rule.mode = SYNDEF_MODE_AUTO, rule.limit = 1);
 	for (size = min(size / sizeof(*event), 64UL); size--; event++) {
 		struct syndef_packet syn = sim_syn(event->who & 4, 0);
 

@@ -14,6 +14,7 @@ static const char sample[] =
 	"drop from 10.0.0.3 options none\n"
 	"pass from 10.0.0.4,2001:db8::1,2001:db8::3,2001:db8:1::/48 port 80,443\n"
 	"drop from set a not to set b\n"
+	"limit 5/s mode observe port 25\n"
 	"probe proto udp port 53\n";
 
 /* Filters are not run: the kernel's checker vouches for their code, not this validator. */
@@ -46,6 +47,7 @@ static void walk(const struct syndef_tree *tree, const char *source, u8 low_byte
 		return;
 	assert(rule < syndef_tree_count(tree, SYNDEF_SECTION_RULES));
 	assert(tree->rules[rule].action < __SYNDEF_ACTION_MAX);
+	assert(syndef_tree_tuning(tree, rule) <= syndef_tree_count(tree, SYNDEF_SECTION_TUNINGS));
 	assert(strlen(tree->text + tree->rules[rule].text) <
 	       syndef_tree_count(tree, SYNDEF_SECTION_TEXT));
 }

@@ -136,11 +136,19 @@ static void prefix_used_up(struct syndef_packet *pkt)
 		sent(pkt);
 }
 
+STEP(rule_off, sim_tune(rule.mode = SYNDEF_MODE_OFF))
+STEP(rule_observes, sim_tune(rule.mode = SYNDEF_MODE_OBSERVE))
+STEP(rule_always, sim_tune(rule.mode = SYNDEF_MODE_ALWAYS))
+STEP(accepted_by_client, pkt->ack = 1001)
+STEP(limited, sim_tune(rule.limit = 1))
+STEP(used_up, limited(pkt),
+     syndef_source_connected(&sim.state->sources, &sim.tuning.limit, &pkt->flow, sim.now))
+
 static const struct row {
 	int line;
 	enum syndef_outcome outcome;
 	enum syndef_counter reason;
-	step_t steps[8];
+	step_t steps[9];
 	struct host host;
 	void (*decide)(struct syndef_facts *f, struct syndef_verdict *v);
 } rows[] = {
@@ -225,6 +233,34 @@ static const struct row {
 	ROW(DROP, drop_martian, {}, { .way_back = SYNDEF_RETURN_MARTIAN }),
 	ROW(DROP, drop_send_failed, {}, { .way_back = SYNDEF_RETURN_NONE }),
 	ROW(DROP, drop_send_failed, {}, { .unsent = true }),
+
+	/* Under a rule's own settings or limit */
+	ROW(PASS, pass_policy, { rule_off }, { .tuned = true }),
+	ROW(PASS, NONE, { rule_off, ack }, { .tuned = true }),
+	ROW(PASS, would_challenge, { flooded, rule_observes }, { .tuned = true }),
+	ROW(PASS, would_drop_other, { flooded, rule_observes, rst }, { .tuned = true }),
+	ROW(PASS, malformed, { rule_observes }, { .tuned = true, .kind = SYNDEF_KIND_MALFORMED }),
+	ROW(HOLD, cookie_refused, { cookie, rule_off },
+	    { .tuned = true, .cookie = true, ENDS(REPLAY, FIREWALLED) }),
+	ROW(CHALLENGE, challenge_cookie, { observing, rule_always }, { .tuned = true }),
+	ROW(PASS, NONE, { off, rule_always }, { .tuned = true }),
+	ROW(DROP, drop_source_limit, { used_up }, { .tuned = true }),
+	ROW(CHALLENGE, challenge_cookie, { used_up, a_second }, { .tuned = true }),
+	ROW(PASS, would_drop, { used_up, observing }, { .tuned = true }),
+	ROW(HOLD, limit_dropped, { cookie, used_up }, { .tuned = true, .cookie = true }),
+	ROW(HOLD, limit_dropped, { remote_cookie, used_up }, { .tuned = true, .forwarded = true }),
+	ROW(DROP, limit_dropped, { proxied, used_up }, { .tuned = true, .forwarded = true }),
+	ROW(DROP, limit_dropped, { idle, cookie, used_up },
+	    { .tuned = true, .socket = SYNDEF_SOCKET_AWAITED }),
+	ROW(DROP, limit_dropped, { idle, cookie, used_up }, { .tuned = true, .cookie = true }),
+	ROW(DROP, drop_source_limit, { limited, remote_cookie, sent, syn_again },
+	    { .tuned = true, .forwarded = true }),
+	/* An ACK that proves nothing is not charged, and does not hide the true one. */
+	ROW(PASS, pass_idle, { idle, limited, cookie, sent, syn_again },
+	    { .tuned = true, .forwarded = true }),
+	ROW(DROP, limit_dropped,
+	    { idle, sent, synack, replied, used_up, ack, sent, accepted_by_client },
+	    { .tuned = true, .forwarded = true }),
 
 	/* Answers to challenges */
 	ROW(ADMIT, cookie_accepted, { cookie }, { .cookie = true }),

@@ -18,6 +18,7 @@
 #include "lib/packet.c"
 #include "lib/signature.c"
 #include "state/attacks.c"
+#include "state/baseline.c"
 #include "state/challenges.c"
 #include "state/counters.c"
 #include "state/defence.c"
@@ -31,7 +32,9 @@
 #include "state/servers.c"
 #include "state/services.c"
 #include "state/settings.c"
+#include "state/sources.c"
 #include "state/state.c"
+#include "state/tuning.c"
 #include "decide/choice.c"
 #include "decide/cookie_ack.c"
 #include "decide/decide.c"
@@ -46,6 +49,7 @@
 struct host {
 	enum syndef_kind kind;
 	enum syndef_action policy;
+	bool tuned;	/* its rule has sim.tuning */
 	enum syndef_bridging bridging;
 	enum syndef_socket socket;
 	enum syndef_tracked tracked;
@@ -62,7 +66,8 @@ struct host {
 
 static struct {
 	struct syndef_state *state;
-	struct syndef_settings settings;
+	struct syndef_settings settings, tuned;
+	struct syndef_tuning tuning;
 	unsigned long now;
 	const struct host *host;
 	u32 fetched;	/* facts and traces, for the last packet */
@@ -82,7 +87,17 @@ static const struct host *fetch(unsigned int fact)
 
 enum syndef_action syndef_fetch_policy(struct syndef_facts *f)
 {
-	return fetch(SYNDEF_FACT_POLICY)->policy;
+	const struct host *host = fetch(SYNDEF_FACT_POLICY);
+
+	/* As the compiler has it. */
+	if (host->tuned && sim.tuning.rule.mode == SYNDEF_MODE_OFF && syndef_packet_is_syn(&f->pkt))
+		return SYNDEF_ACTION_PASS;
+	return host->policy;
+}
+
+const struct syndef_tuning *syndef_fetch_tuning(struct syndef_facts *f)
+{
+	return fetch(SYNDEF_FACT_TUNING)->tuned ? &sim.tuning : NULL;
 }
 
 void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options)
@@ -163,13 +178,38 @@ static void sim_tick(void)
 	struct syndef_event event;
 
 	syndef_samples_learn(&sim.state->samples, table);
-	for (int i = 0; i < SYNDEF_SERVICES; i++)
-		syndef_attack_review(table, &table->pool[i], &sim.settings, sim.now, &event);
+	for (int i = 0; i < SYNDEF_SERVICES; i++) {
+		struct syndef_settings own = sim.settings;
+
+		if (table->pool[i].tuning && own.mode != SYNDEF_MODE_OFF)
+			syndef_tuning_apply(&sim.tuning, &own);
+		syndef_attack_review(table, &table->pool[i], &own, sim.now, &event);
+	}
 	syndef_attacks_widen(table, &sim.settings, sim.now);
 	syndef_challenges_turn_key(&sim.state->challenges, sim.now);
 	syndef_state_count_replies(sim.state, sim.now);
 	syndef_replies_share_out(&sim.state->replies, sim.settings.reply_limit);
 }
+
+/* What a rule that has no settings and no limit would have. */
+static const struct syndef_policy_tuning untuned = {
+	.mode = SYNDEF_INHERIT, .syn_threshold = SYNDEF_INHERIT, .hold_ms = SYNDEF_INHERIT,
+	.imbalance_threshold = SYNDEF_INHERIT, .burst = 1, .limit_s = 1, .length = { 32, 64 },
+};
+
+static void sim_set_tuning(const struct syndef_policy_tuning *rule)
+{
+	sim.tuning = (struct syndef_tuning){};
+	assert(!syndef_tuning_init(&sim.tuning, rule, 0, sim.now));
+}
+
+/* Give sim.tuning these fields, as in sim_tune(rule.mode = SYNDEF_MODE_OFF). */
+#define sim_tune(...) do {						\
+	struct syndef_policy_tuning rule = untuned;			\
+									\
+	__VA_ARGS__;							\
+	sim_set_tuning(&rule);						\
+} while (0)
 
 static void sim_start(enum syndef_mode mode)
 {
@@ -184,11 +224,12 @@ static void sim_start(enum syndef_mode mode)
 	sim.state->challenges.can_splice = true;
 	syndef_settings_init(&sim.settings);
 	sim.settings.mode = mode;
+	sim_set_tuning(&untuned);
 	sim_tick();
 }
 
 /* Make this host a gateway for the flow's destination. */
-static struct syndef_server *sim_add_server(const struct syndef_flow *flow)
+static inline struct syndef_server *sim_add_server(const struct syndef_flow *flow)
 {
 	struct syndef_server *server = syndef_alloc(sizeof(*server) + sizeof(*server->listener));
 
@@ -231,7 +272,7 @@ static void sim_trace(struct syndef_facts *f, enum syndef_trace trace)
 	const struct host *host = fetch(trace);
 	enum syndef_path path = host->forwarded ? SYNDEF_PATH_FORWARDED : SYNDEF_PATH_LOCAL;
 
-	if (sim.settings.mode == SYNDEF_MODE_OBSERVE && syndef_packet_is_syn(&f->pkt))
+	if (f->settings->mode == SYNDEF_MODE_OBSERVE && syndef_packet_is_syn(&f->pkt))
 		syndef_facts_set_trace(f, trace, syndef_facts_last_path(f));
 	else
 		syndef_commit_trace(sim.state, f, trace, host->short_of_memory ?
@@ -257,8 +298,11 @@ static struct syndef_verdict sim_run(void (*decide)(struct syndef_facts *, struc
 	f.sampled = host->sampled && host->kind == SYNDEF_KIND_TCP && !syndef_packet_is_syn(pkt);
 	f.routed = host->forwarded;
 	f.adjustable = !host->untracked;
-	f.has_policy = host->policy;
+	f.has_policy = host->policy || host->tuned;
 	f.known = 0;
+	sim.tuned = sim.settings;
+	syndef_tuning_apply(&sim.tuning, &sim.tuned);
+	sim.tuning.settings = &sim.tuned;
 	sim.host = host;
 	sim.fetched = 0;
 
@@ -274,7 +318,7 @@ static struct syndef_verdict sim_run(void (*decide)(struct syndef_facts *, struc
 }
 
 /* The RST that answers a probe, or the ACK that answers a reset challenge. */
-static void sim_answer(struct syndef_packet *pkt, enum syndef_action challenge)
+static inline void sim_answer(struct syndef_packet *pkt, enum syndef_action challenge)
 {
 	u64 hash = syndef_flow_hash(&pkt->flow, &sim.state->flow_key);
 
@@ -288,7 +332,7 @@ static void sim_answer(struct syndef_packet *pkt, enum syndef_action challenge)
 }
 
 /* The ACK that returns a cookie of our own, for a listener or with a server's @promise. */
-static void sim_answer_own(struct syndef_packet *pkt, u16 promise)
+static inline void sim_answer_own(struct syndef_packet *pkt, u16 promise)
 {
 	struct syndef_own_cookie cookie;
 
@@ -299,7 +343,7 @@ static void sim_answer_own(struct syndef_packet *pkt, u16 promise)
 }
 
 /* The ACK that returns a remote server's cookie. */
-static void sim_answer_remote(struct syndef_packet *pkt, const struct syndef_server *server)
+static inline void sim_answer_remote(struct syndef_packet *pkt, const struct syndef_server *server)
 {
 	u64 clock = server->cookie_clock_ms + syndef_server_elapsed_ms(server, sim.now);
 

@@ -28,7 +28,7 @@
 #define get_random_bytes(p, n)	random_fill(p, n)
 #define memzero_explicit(p, n)	memset(p, 0, n)
 
-#define ARENA_SIZE		(4UL << 20)
+#define ARENA_SIZE		(8UL << 20)
 #define PERCPU_SIZE		(64UL << 10)
 
 static char arena[ARENA_SIZE] __attribute__((__aligned__(PAGE_SIZE)));
@@ -87,6 +87,8 @@ struct rcu_head {
 	int unused;
 };
 
+#define __rcu
+#define rcu_dereference(p)		(p)
 #define rcu_read_lock()			((void)0)
 #define rcu_read_unlock()		((void)0)
 #define call_rcu(head, fn)		fn(head)

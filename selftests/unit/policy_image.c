@@ -10,6 +10,8 @@ static const char sample[] =
 	"drop from 10.0.0.3 window 0\n"
 	"drop from 10.0.0.4,2001:db8::1\n";
 
+static const char tuned_sample[] = "limit 1/s hold_ms 5 from set a";
+
 static const char *verdict(void)
 {
 	struct syndef_tree tree;
@@ -75,7 +77,7 @@ TEST(rules_boxes_and_tests)
 	DAMAGE(tree->tests[0].arg, SYNDEF_KEY_WORDS, "bad box");
 	DAMAGE(tree->tests[COUNT(TESTS) - 1].arg, SYNDEF_KEY_WORDS - 3, "bad box");
 	DAMAGE(tree->tests[1].arg, 17, "bad box");
-	DAMAGE(tree->tests[1].type, SYNDEF_TEST_FILTER + 1, "bad box");
+	DAMAGE(tree->tests[1].type, SYNDEF_TEST_LIVE_SET + 1, "bad box");
 	DAMAGE(tree->tests[2].index, COUNT(FILTERS), "bad box");
 }
 
@@ -94,6 +96,23 @@ TEST(sets_and_filters)
 	DAMAGE(tree->insns[0], ((struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, -1)), "loops");
 	DAMAGE(tree->insns[0], ((struct sock_filter)BPF_STMT(BPF_LD | BPF_ABS, SKF_AD_OFF)),
 	       "outside");
+}
+
+TEST(tunings_and_live_sets)
+{
+	ASSERT_STREQ("", load(tuned_sample));
+	DAMAGE(tree->rules[0].flags, 2 << SYNDEF_RULE_TUNING_AT, "bad rule");
+	DAMAGE(tree->tunings[0].rule, 1, "bad rule");
+	DAMAGE(tree->tunings[0].mode, SYNDEF_MODE_ALWAYS + 1, "bad rule");
+	DAMAGE(tree->tunings[0].syn_threshold, SYNDEF_RATE_MAX + 1, "bad rule");
+	DAMAGE(tree->tunings[0].burst, 0, "bad rule");
+	DAMAGE(tree->tunings[0].limit_s, 0, "bad rule");
+	DAMAGE(tree->tunings[0].length[0], 33, "bad rule");
+	DAMAGE(tree->tunings[0].length[1], 65, "bad rule");
+	DAMAGE(tree->live_sets[0].name[0], '\n', "bad set");
+	DAMAGE(tree->tests[0].index, 1, "bad box");
+	memset((void *)tree->live_sets, 'a', sizeof(*tree->live_sets));
+	EXPECT_HAS(verdict(), "bad set");
 }
 
 TEST(trees)

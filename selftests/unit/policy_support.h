@@ -89,6 +89,7 @@ static void keep_warning(const char *format, va_list args)
 #include "policy/set.c"
 #include "policy/stacks.c"
 #include "policy/text.c"
+#include "policy/tuning.c"
 #include "policy/values.c"
 
 #undef fopen

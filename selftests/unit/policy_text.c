@@ -94,7 +94,7 @@ TEST(wrong_lines)
 {
 	static const char * const cases[][2] = {
 		{ "\n# x\r\nblock port 1", "policy:3: expected an action" },
-		{ "drop dport 1", "or not, found 'dport'" },
+		{ "drop dport 1", "or limit, found 'dport'" },
 		{ "drop port 65536", "from 0 to 65535, such as 80,8000-8099, found '65536'" },
 		{ "drop port 9-8", "found '9-8'" },
 		{ "drop port 80,,81", "found '80,,81'" },

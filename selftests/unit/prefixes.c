@@ -4,11 +4,9 @@
 
 #include "support.h"
 
-#define __rcu
 #define kzalloc(size, flags)			(out_of_memory() ? NULL : calloc(1, size))
 #define kfree(p)				free(p)
 #define kfree_rcu(p, head)			free(p)
-#define rcu_dereference(p)			(p)
 #define rcu_dereference_protected(p, held)	(p)
 #define rcu_assign_pointer(p, value)		((p) = (value))
 #define RCU_INIT_POINTER(p, value)		((p) = (value))

@@ -23,6 +23,10 @@ static void on_answer(const struct reply *reply, void *answer)
 		.rule = reply_number(reply, SYNDEF_A_RULE),
 		.is_known = reply->attr[SYNDEF_A_KNOWN_PASSES],
 		.known_passes = reply_number(reply, SYNDEF_A_KNOWN_PASSES),
+		.mode = reply_words(reply, SYNDEF_A_MODE),
+		.syn_threshold = reply_number(reply, SYNDEF_A_SYN_THRESHOLD),
+		.imbalance_threshold = reply_number(reply, SYNDEF_A_IMBALANCE_THRESHOLD),
+		.hold_ms = reply_number(reply, SYNDEF_A_HOLD_MS),
 	};
 }
 

@@ -26,6 +26,9 @@ struct answer {
 	unsigned int rule;
 	bool is_known;
 	unsigned int known_passes;
+	/* The settings that hold for this SYN. The mode is empty if the module has not said. */
+	struct words mode;
+	unsigned int syn_threshold, imbalance_threshold, hold_ms;
 };
 
 int module_explain(const struct question *question, struct answer *answer);

@@ -101,6 +101,14 @@ static struct json_object *answer_json(const struct question *question,
 		put_number(report, "known_passes", answer->known_passes);
 	if (answer->has_rule)
 		put_string(report, "rule_text", rule_text);
+	if (*answer->mode.text) {
+		struct json_object *settings = put_object(report, "settings");
+
+		put_string(settings, "mode", answer->mode.text);
+		put_number(settings, "syn_threshold", answer->syn_threshold);
+		put_number(settings, "imbalance_threshold", answer->imbalance_threshold);
+		put_number(settings, "hold_ms", answer->hold_ms);
+	}
 	put_bool(report, "includes_firewall", false);
 	return report;
 }
@@ -122,6 +130,10 @@ static void print_answer(const struct question *question, const struct answer *a
 	    reason ? reason->help : "a new counter");
 	if (rule_text)
 		printf("  It matches the policy rule: %s\n", rule_text);
+	if (*answer->mode.text)
+		say(2, "Its settings: mode %s, syn_threshold %u, imbalance_threshold %u, hold_ms %u.",
+		    answer->mode.text, answer->syn_threshold, answer->imbalance_threshold,
+		    answer->hold_ms);
 	if (*answer->scope.text)
 		say(2, "Mitigation is on for its %s.", answer->scope.text);
 	if (*answer->path.text)

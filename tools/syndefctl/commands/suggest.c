@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "client/baselines.h"
 #include "commands/args.h"
 #include "commands/commands.h"
 #include "compat/plain.h"
@@ -12,6 +13,9 @@
 /* The module's defaults. A quiet day is no reason to go below them. */
 #define IMBALANCE_FLOOR		1000
 #define UNPROVEN_FLOOR		(1000 * sysconf(_SC_NPROCESSORS_CONF))
+
+/* A rule's service may be far quieter than the host, but a few lost handshakes are no flood. */
+#define RULE_FLOOR		100
 
 #define HEADROOM		4
 #define FULL_DAY_S		(24 * 60 * 60)
@@ -25,6 +29,7 @@ struct setting {
 
 struct advice {
 	const struct snapshot *now;
+	struct baselines baselines;	/* the first for the knobs, and the rest for rules */
 	DECLARE_ARRAY(warnings, const char *);
 	DECLARE_ARRAY(settings, struct setting);
 };
@@ -42,14 +47,23 @@ static void add_setting(struct advice *advice, const char *name, uint64_t value,
 		(struct setting){ words("net.syndef.%s", name), value, seen, reason };
 }
 
+static uint64_t threshold_for(const struct baseline *baseline)
+{
+	return max_t(uint64_t, round_figure(HEADROOM * baseline->imbalance),
+		     baseline->line ? RULE_FLOOR : IMBALANCE_FLOOR);
+}
+
 static void add_settings(struct advice *advice)
 {
-	uint64_t imbalance = advice->now->peak_imbalance;
-	uint64_t rate = advice->now->peak_syn_rate;
-	struct words busiest = words("The busiest second had %s.", plural_words(rate, "SYN").text);
+	uint64_t imbalance = advice->baselines.list.at->imbalance, rate = 0;
+	struct words busiest;
 
-	add_setting(advice, "imbalance_threshold",
-		    max_t(uint64_t, round_figure(HEADROOM * imbalance), IMBALANCE_FLOOR),
+	/* No rule has an unproven_limit of its own. */
+	array_for_each(baseline, &advice->baselines.list)
+		rate = max(rate, baseline->syn_rate);
+	busiest = words("The busiest second had %s.", plural_words(rate, "SYN").text);
+
+	add_setting(advice, "imbalance_threshold", threshold_for(advice->baselines.list.at),
 		    words("SYNs outran handshakes by at most %s a second.",
 			  count_words(imbalance).text),
 		    "Four times that, and no less than the default, leaves room for a bad day.");
@@ -62,12 +76,27 @@ static void add_settings(struct advice *advice)
 
 static void add_warnings(struct advice *advice)
 {
-	if (advice->now->watched_s < FULL_DAY_S)
+	bool attacked = false;
+
+	array_for_each(baseline, &advice->baselines.list)
+		attacked |= baseline->attacked_s;
+	if (advice->baselines.list.at->quiet_s < FULL_DAY_S)
 		*array_add(&advice->warnings) =
 			"less than a day was watched, which may miss the busiest hour";
-	if (advice->now->counters[COUNTER_attacks])
+	if (attacked)
 		*array_add(&advice->warnings) =
-			"an attack was reported; if it was real, these values are too high";
+			"an attack was reported, and is left out; if it was honest traffic, these values are too low";
+}
+
+static void put_rule(struct json_object *entry, const struct baseline *baseline)
+{
+	put_number(entry, "line", baseline->line);
+	put_string(entry, "mode", baseline->mode);
+	put_number(entry, "quiet_s", baseline->quiet_s);
+	put_number(entry, "attacked_s", baseline->attacked_s);
+	put_number(entry, "peak_syn_rate", baseline->syn_rate);
+	put_number(entry, "peak_imbalance", baseline->imbalance);
+	put_number(entry, "imbalance_threshold", threshold_for(baseline));
 }
 
 static struct json_object *advice_json(const struct advice *advice)
@@ -75,8 +104,13 @@ static struct json_object *advice_json(const struct advice *advice)
 	struct json_object *report = new_object(), *list;
 
 	put_number(report, "watched_s", advice->now->watched_s);
-	put_number(report, "peak_syn_rate", advice->now->peak_syn_rate);
-	put_number(report, "peak_imbalance", advice->now->peak_imbalance);
+	put_number(report, "peak_syn_rate", advice->baselines.list.at->syn_rate);
+	put_number(report, "peak_imbalance", advice->baselines.list.at->imbalance);
+	put_number(report, "attacked_s", advice->baselines.list.at->attacked_s);
+	list = put_array(report, "rules");
+	array_for_each(baseline, &advice->baselines.list)
+		if (baseline->line)
+			put_rule(append_object(list), baseline);
 	list = put_array(report, "warnings");
 	array_for_each(warning, &advice->warnings)
 		append_string(list, *warning);
@@ -92,6 +126,16 @@ static struct json_object *advice_json(const struct advice *advice)
 	return report;
 }
 
+/* This is for the policy, so it stays a comment in a file of sysctls. */
+static void print_rule(FILE *out, const struct baseline *baseline)
+{
+	fprintf(out, "\n# Line %u of the policy has settings of its own (mode %s), watched for %s.\n",
+		baseline->line, baseline->mode, duration_words(baseline->quiet_s).text);
+	fprintf(out, "# Its busiest second had %s, and at most %s outran handshakes.\n",
+		plural_words(baseline->syn_rate, "SYN").text, count_words(baseline->imbalance).text);
+	fprintf(out, "# For that rule: imbalance_threshold %" PRIu64 "\n", threshold_for(baseline));
+}
+
 static void print_advice(FILE *out, const void *data)
 {
 	const struct advice *advice = data;
@@ -103,6 +147,9 @@ static void print_advice(FILE *out, const void *data)
 	array_for_each(setting, &advice->settings)
 		fprintf(out, "\n# %s\n# %s\n%s = %" PRIu64 "\n", setting->seen.text,
 			setting->reason, setting->name.text, setting->value);
+	array_for_each(baseline, &advice->baselines.list)
+		if (baseline->line)
+			print_rule(out, baseline);
 }
 
 int cmd_suggest(int argc, char **argv)
@@ -123,6 +170,7 @@ int cmd_suggest(int argc, char **argv)
 		fail("nothing is measured while the mode is 'off'\n%s",
 		     "Run 'sysctl net.syndef.mode=observe', and ask again after a busy day.");
 	advice.now = now;
+	advice.baselines = baselines_read(now);
 	add_warnings(&advice);
 	add_settings(&advice);
 
@@ -134,6 +182,7 @@ int cmd_suggest(int argc, char **argv)
 		array_for_each(warning, &advice.warnings)
 			complain("warning: %s", *warning);
 	}
+	free(advice.baselines.list.at);
 	free(advice.warnings.at);
 	free(advice.settings.at);
 	snapshot_free(now);

@@ -3,6 +3,7 @@
 #include "policy/cover.h"
 #include "policy/forest.h"
 #include "policy/prefix.h"
+#include "policy/tuning.h"
 
 /*
  * A rule with lists gets a box for each combination, for the trees to tell
@@ -111,7 +112,7 @@ static struct syndef_policy_box add_tests(struct compiler *c, const struct rule 
 	struct syndef_policy_box box = {
 		.rule = rule - c->policy->rules.at,
 		.flags = rule->flags,
-		.flags_mask = rule->flags_mask,
+		.flags_mask = rule->flags_mask | (rule_goes_by_packet(rule) ? SYNDEF_KEY_CONNECTION : 0),
 		.first_test = c->image.tests.count,
 		.work = 1,
 	};
@@ -194,13 +195,10 @@ static u64 add_family(struct compiler *c, bool v6)
 
 static u16 rule_flags(const struct rule *rule)
 {
-	u16 both = SYNDEF_SYN | SYNDEF_ACK;
-
 	if (!rule->families)
 		return SYNDEF_RULE_UNUSED;
-	if ((rule->flags_mask & both) == both && (rule->flags & both) == SYNDEF_SYN)
-		return 0;
-	return SYNDEF_RULE_SEES_ALL;
+	return rule_sees_only_syns(rule) ? rule->tuning << SYNDEF_RULE_TUNING_AT :
+					   SYNDEF_RULE_SEES_ALL;
 }
 
 static void add_rules(struct image *image, const struct policy *policy)
@@ -213,6 +211,8 @@ static void add_rules(struct image *image, const struct policy *policy)
 			.action = rule->action,
 			.flags = rule_flags(rule),
 		};
+	array_for_each(tuning, &policy->tunings)
+		*array_add(&image->tunings) = *tuning;
 	array_for_each(set, &policy->live_sets)
 		*array_add(&image->live_sets) = *set;
 	array_for_each(filter, &policy->filters) {

@@ -85,6 +85,7 @@ void *image_finish(struct image *image, size_t *size)
 		[SYNDEF_SECTION_FILTERS]	= { image->filters.at, image->filters.count },
 		[SYNDEF_SECTION_INSNS]		= { image->insns.at, image->insns.count },
 		[SYNDEF_SECTION_LIVE_SETS]	= { image->live_sets.at, image->live_sets.count },
+		[SYNDEF_SECTION_TUNINGS]	= { image->tunings.at, image->tunings.count },
 	};
 	struct syndef_policy_header header = {
 		.magic = SYNDEF_POLICY_MAGIC,

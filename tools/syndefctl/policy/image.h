@@ -21,6 +21,7 @@ struct image {
 	DECLARE_ARRAY(filters, struct syndef_policy_filter);
 	DECLARE_ARRAY(insns, struct sock_filter);
 	DECLARE_ARRAY(live_sets, struct syndef_policy_live_set);
+	DECLARE_ARRAY(tunings, struct syndef_policy_tuning);
 };
 
 struct set;

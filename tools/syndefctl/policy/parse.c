@@ -7,10 +7,11 @@
 #include "policy/filter.h"
 #include "policy/p0f.h"
 #include "policy/parse.h"
+#include "policy/tuning.h"
 #include "policy/values.h"
 
 #define MATCH_EXPECTED	"from, to, port, sport, proto, ttl, window, length, flags, options, " \
-			"dev, filter, signature, ipv4, ipv6 or not"
+			"dev, filter, signature, ipv4, ipv6, not, " TUNING_KEYWORDS
 #define FLAGS_EXPECTED	"TCP flags such as syn,!ack"
 #define OPTIONS_EXPECTED "none, or up to 16 of mss, sok, ts, nop, ws, sack, eol and other"
 #define DEVICE_EXPECTED	"one link's name of up to 15 bytes, or the start of one and '*'"
@@ -47,6 +48,7 @@ struct parser {
 	const char *lists[FIELDS][2];	/* plain, and after "not" */
 	const char *needs_tcp;		/* the keyword of a match that only TCP can satisfy */
 	bool misses_ipv6;
+	struct tuning tuning;
 };
 
 #define find_name(names, word) find_among(names, ARRAY_SIZE(names), word)
@@ -219,12 +221,21 @@ static bool take_list(struct parser *p, enum field field)
 	return *list || text_expected(p->text, field_expects(field), NULL);
 }
 
+static bool parse_tuning(struct parser *p, const char *keyword)
+{
+	if (p->invert)
+		return text_error(p->text, "'not' cannot stand before '%s'", keyword);
+	return tuning_parse(&p->tuning, p->text, keyword, text_word(p->text, &p->rest));
+}
+
 static bool parse_match(struct parser *p, const char *keyword)
 {
 	int field = find_name(field_names, keyword), v6 = find_name(family_names, keyword);
 
 	if (field >= 0)
 		return take_list(p, field);
+	if (tuning_has_keyword(keyword))
+		return parse_tuning(p, keyword);
 	if (v6 >= 0) {
 		p->rule->families &= FAMILY(v6 != p->invert);
 		return p->rule->families || text_error(p->text, "no packet is both IPv4 and IPv6");
@@ -339,12 +350,14 @@ static bool expected_action(struct text *text, const char *found)
 	for (int action = SYNDEF_ACTION_DROP + 1; action < __SYNDEF_ACTION_MAX; action++)
 		list = words("%s%s%s", list.text, action + 1 < __SYNDEF_ACTION_MAX ? ", " : " or ",
 			     action_names[action]);
-	return text_expected(text, words("%s)", list.text).text, found);
+	return text_expected(text, words("%s), a setting or a limit", list.text).text, found);
 }
 
 static bool parse_rule(struct parser *p, const char *line, const char *first_word)
 {
-	int action = find_name(action_names, first_word);
+	/* A rule that begins with a setting or a limit has the default action. */
+	bool tuned = tuning_has_keyword(first_word);
+	int action = tuned ? SYNDEF_ACTION_PROTECT : find_name(action_names, first_word);
 
 	if (action < 0)
 		return expected_action(p->text, first_word);
@@ -352,7 +365,9 @@ static bool parse_rule(struct parser *p, const char *line, const char *first_wor
 		return text_error(p->text, "the policy has more than the limit of %d rules",
 				  SYNDEF_POLICY_MAX_RULES);
 	p->rule->action = action;
-	if (!parse_matches(p) || !default_to_syns(p) || !parse_lists(p) || !check_protocol(p))
+	if ((tuned && !parse_tuning(p, first_word)) || !parse_matches(p) || !default_to_syns(p) ||
+	    !parse_lists(p) || !check_protocol(p) ||
+	    !tuning_finish(&p->tuning, p->text, p->policy, p->rule))
 		return false;
 	if (p->misses_ipv6 && p->rule->families & FAMILY(true))
 		text_warn(p->text, "in a filter, tcp[] and udp[] never match IPv6; %s",
@@ -399,5 +414,6 @@ void policy_free(struct policy *policy)
 	free(policy->rules.at);
 	free(policy->filters.at);
 	free(policy->live_sets.at);
+	free(policy->tunings.at);
 	free(policy->name);
 }

@@ -41,6 +41,7 @@ struct rule {
 	char *text;
 	unsigned int line;
 	enum syndef_action action;
+	unsigned int tuning;			/* counts from 1; 0 for none */
 	unsigned int families;			/* in which it can be the first match */
 	const struct rule *covered_by;		/* why it lost the last of them, or NULL */
 	const struct values *values[FIELDS];	/* NULL for anything */
@@ -54,6 +55,7 @@ struct policy {
 	DECLARE_ARRAY(rules, struct rule);
 	DECLARE_ARRAY(filters, struct filter);
 	DECLARE_ARRAY(live_sets, struct syndef_policy_live_set);
+	DECLARE_ARRAY(tunings, struct syndef_policy_tuning);
 	void *values;				/* a tsearch() tree, by spelling */
 	unsigned int value_count;
 	size_t prefixes;
@@ -62,6 +64,13 @@ struct policy {
 static inline bool field_is_address(enum field field)
 {
 	return field == FIELD_SRC || field == FIELD_DST;
+}
+
+static inline bool rule_sees_only_syns(const struct rule *rule)
+{
+	u16 both = SYNDEF_SYN | SYNDEF_ACK;
+
+	return (rule->flags_mask & both) == both && (rule->flags & both) == SYNDEF_SYN;
 }
 
 /* NULL if the rule takes anything there. */
