@@ -135,8 +135,9 @@ def top_tells_real_sources_from_forged():
     eq(first, {"prefix": busy + "/32", "connections": 30, "refused": 0, "limited": False})
     eq((second["prefix"], second["connections"], second["limited"]), (limited + "/32", 8, True))
     between(4, second["refused"], 100)
-    panels = rf"REAL SOURCES.*{busy}/32 +30 +no limit.*{limited}/32 +8.*TOP SOURCES.*198\.19\.0\.0/24"
-    wait_for(lambda: re.search(panels, w.server.run(*tmux, "capture-pane", "-p").stdout, re.S), "top")
+    real = rf"(?s)REAL SOURCES.*{busy}/32 +30 +no limit.*{limited}/32 +8"
+    panels = re.compile(real + r".*TOP SOURCES.*198\.19\.0\.0/24")
+    wait_for(lambda: panels.search(w.server.run(*tmux, "capture-pane", "-p").stdout), "top")
 
 
 main()

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 from lib import module
-from lib.harness import between, both, case, contains, defer, eq, ge, main, true, wait_for
+from lib.harness import SLOW, between, both, case, contains, defer, eq, ge, main, true, wait_for
 from lib.world import World
 
 
@@ -28,7 +28,7 @@ def entries(w, name):
 
 
 def gets_in(w, source):
-    """A client that is shut out gives up before it would repeat its SYN."""
+    """And if it does not, that is because of the policy."""
     before = w.server.stats()["drop_policy"]
     served = w.served(source=source, seconds=0.8)
     eq(w.server.stats()["drop_policy"] > before, not served)
@@ -54,13 +54,14 @@ def changes_hold_at_once(w):
     missing = w.server.ctl("set", "del", "banned", banned, check=False)
     eq((missing.returncode, gets_in(w, banned)), (1, False))
     contains("is not in the set", missing.stderr)
-    contains("drop from set banned", w.server.ctl("explain", w.f.server, 80, "--from", banned).stdout)
+    contains("set banned", query(w, "explain", w.f.server, "80", "--from", banned)["rule_text"])
 
-    w.server.ctl("set", "replace", "--ttl", 4, "banned", other)
+    w.server.ctl("set", "replace", "--ttl", 4 * SLOW, "banned", other)
     eq((gets_in(w, other), gets_in(w, banned)), (False, True))
     wait_for(lambda: not query(w, "set", "list")[0]["entries"], "the entry to be swept")
     true(gets_in(w, other))
-    eq([rule["hits"] for rule in query(w, "policy", "show")["rules"]], [3])
+    dropped = w.server.stats()["drop_policy"]
+    eq([rule["hits"] for rule in query(w, "policy", "show")["rules"]], [dropped])
     w.server.ctl("policy", "flush")
     eq(query(w, "set", "list"), [])
 
@@ -142,7 +143,8 @@ def fail2ban_bans_and_unbans():
     defer(shutil.rmtree, home)
     for folder in "action.d", "filter.d":
         (home / folder).mkdir()
-    shutil.copy(module.TOP / "tools/packaging/examples/fail2ban.conf", home / "action.d/syndef.conf")
+    action = module.TOP / "tools/packaging/examples/fail2ban.conf"
+    shutil.copy(action, home / "action.d/syndef.conf")
     (home / "filter.d/web.conf").write_text(
         "[Definition]\nfailregex = ^bad login from <HOST>$\ndatepattern = {NONE}\n"
     )

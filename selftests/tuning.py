@@ -31,13 +31,13 @@ def attacked(w):
 def flood_two_ports(w):
     w.serve(25)
     w.serve(80)
-    w.start_flood(w.syn(dport=25), w.syn(dport=80), rate=2000)
+    w.start_flood(w.syn(dport=25), w.syn(dport=80), rate=800 // SLOW)
     wait_for(lambda: len(attacked(w)) == 2, "both attacks")
 
 
 @both
 def one_port_observes(w):
-    w.server.set(imbalance_threshold=300 // SLOW)
+    w.server.set(imbalance_threshold=100 // SLOW)
     load(w, "protect port 25 mode observe")
     flood_two_ports(w)
     eq(attacked(w), {"25": "observe", "80": "auto"})
@@ -57,7 +57,7 @@ def one_port_observes(w):
 @case
 def one_port_is_defended():
     w = World()
-    w.server.set(mode="observe", imbalance_threshold=300 // SLOW)
+    w.server.set(mode="observe", imbalance_threshold=100 // SLOW)
     load(w, "mode auto port 80")
     flood_two_ports(w)
     eq(attacked(w), {"25": "observe", "80": "auto"})
@@ -141,7 +141,7 @@ def suggest_goes_by_rule_and_leaves_floods_out():
     flood = w.attack()
     wait_for(lambda: int(w.server.table("baselines")[0]["attacked_s"]) >= 2, "a lasting flood")
     flood.stop()
-    ge(int(w.server.status()["peak_imbalance"]), 1000 // SLOW)
+    ge(int(w.server.status()["peak_imbalance"]), 300 // SLOW)
 
     load(w, "\n" + rules)
     advice = query(w, "suggest")

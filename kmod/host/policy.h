@@ -63,7 +63,7 @@ static __always_inline u32 syndef_policy_syn_rule(const struct syndef_policy *po
 	if (!policy->recent)
 		return syndef_policy_search(policy, pkt, skb, dev, connection);
 	recent = this_cpu_ptr(policy->recent);
-	if (unlikely(recent->at != jiffies || recent->dev != dev ||
+	if (unlikely(time_after(jiffies, recent->at) || recent->dev != dev ||
 		     recent->dport != pkt->flow.dport || recent->v6 != pkt->flow.v6 ||
 		     !syndef_addr_equal(&recent->daddr, &pkt->flow.daddr)))
 		*recent = (struct syndef_policy_recent){

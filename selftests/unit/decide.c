@@ -141,8 +141,12 @@ STEP(rule_observes, sim_tune(rule.mode = SYNDEF_MODE_OBSERVE))
 STEP(rule_always, sim_tune(rule.mode = SYNDEF_MODE_ALWAYS))
 STEP(accepted_by_client, pkt->ack = 1001)
 STEP(limited, sim_tune(rule.limit = 1))
-STEP(used_up, limited(pkt),
-     syndef_source_connected(&sim.state->sources, &sim.tuning.limit, &pkt->flow, sim.now))
+
+static void used_up(struct syndef_packet *pkt)
+{
+	limited(pkt);
+	syndef_source_connected(&sim.state->sources, &sim.tuning.limit, &pkt->flow, sim.now);
+}
 
 static const struct row {
 	int line;
