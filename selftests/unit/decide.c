@@ -66,8 +66,10 @@ static void send_many(const struct syndef_packet *pkt, u32 count)
 		struct syndef_packet syn = *pkt;
 
 		syn.flow.saddr = sim_syn(pkt->flow.v6, n << (pkt->flow.v6 ? 16 : 8)).flow.saddr;
+		sim.unguarded = n > 8 && n % 7;
 		send_with(&syn, &plain);
 	}
+	sim.unguarded = false;
 }
 
 STEP(flooded, send_many(pkt, 1100))

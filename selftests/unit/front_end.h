@@ -70,6 +70,7 @@ static struct {
 	struct syndef_tuning tuning;
 	unsigned long now;
 	const struct host *host;
+	bool unguarded;	/* making the state read-only is most of a packet's cost */
 	u32 fetched;	/* facts and traces, for the last packet */
 } sim;
 
@@ -262,6 +263,10 @@ static struct syndef_packet sim_syn(bool v6, u32 client)
 static void sim_decide(void (*decide)(struct syndef_facts *, struct syndef_verdict *),
 		       struct syndef_facts *f, struct syndef_verdict *v)
 {
+	if (sim.unguarded) {
+		decide(f, v);
+		return;
+	}
 	assert(!mprotect(arena, arena_used, PROT_READ));
 	decide(f, v);
 	assert(!mprotect(arena, arena_used, PROT_READ | PROT_WRITE));
