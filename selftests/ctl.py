@@ -377,7 +377,8 @@ def suggestions_leave_room_for_the_peak():
     refused(w.server, "suggest", 1, "observe")
     w.server.set(mode="observe")
     w.serve()
-    flood = w.attack()
+    w.server.set(imbalance_threshold=100_000)
+    flood = w.start_flood(w.syn(dport=81))  # to a closed port, so that no queue overflows
     peak = 1000 if SLOW == 1 else 300  # four times either is above the advice's floor
     wait_for(lambda: int(w.server.status()["peak_imbalance"]) > peak, "a peak")
     flood.stop()
@@ -388,7 +389,7 @@ def suggestions_leave_room_for_the_peak():
     between(4, value["net.syndef.imbalance_threshold"] / advice["peak_imbalance"], 4.4)
 
     path = scratch() / "60-syndef.conf"
-    contains("an attack was reported", w.server.ctl("suggest", "--output", path).stderr)
+    contains("less than a day", w.server.ctl("suggest", "--output", path).stderr)
     w.server.run("sysctl", "-p", path)
     ge(int(w.server.sysctl("syndef/imbalance_threshold")), 4 * advice["peak_imbalance"])
 

@@ -65,6 +65,7 @@ static int __net_init net_init(struct net *net)
 	RCU_INIT_POINTER(sn->dp.settings, settings);
 	sn->dp.net = net;
 	mutex_init(&sn->lock);
+	syndef_sets_init(&sn->sets);
 	syndef_worker_init(sn);
 	syndef_hooks_init(&sn->dp, &sn->watch, &sn->local_in);
 	err = syndef_proc_init(net);
@@ -109,6 +110,7 @@ static void __net_exit net_exit(struct net *net)
 
 	cancel_delayed_work_sync(&sn->tick);
 	syndef_policy_free(rcu_dereference_protected(sn->dp.policy, true));
+	syndef_sets_exit(&sn->sets);
 	kfree(rcu_dereference_protected(sn->dp.settings, true));
 	kvfree(sn->upload.image);
 	syndef_datapath_free(&sn->dp);

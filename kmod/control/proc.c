@@ -6,7 +6,9 @@
 #include "compat/request.h"
 #include "host/conntrack.h"
 #include "host/secrets.h"
+#include "state/defence.h"
 
+#include "baselines.h"
 #include "net.h"
 #include "proc.h"
 
@@ -81,7 +83,7 @@ static void show_state(struct seq_file *m, const struct syndef_net *sn,
 		       const struct syndef_settings *settings)
 {
 	unsigned int attacks = sn->ready ? sn->dp.state.services->confirmed : 0;
-	bool mitigating = attacks || settings->mode == SYNDEF_MODE_ALWAYS;
+	bool mitigating = attacks || syndef_net_strongest_mode(sn) == SYNDEF_MODE_ALWAYS;
 	const char *reason = find_trouble(sn, settings, mitigating);
 
 	if (settings->mode == SYNDEF_MODE_OFF)
@@ -130,12 +132,13 @@ static int status_show(struct seq_file *m, void *unused)
 	show_number(m, "known_clients", known);
 	show_number(m, "known_capacity", syndef_known_size(&state->known));
 	show_number(m, "cookie_window_s", window > 0 ? DIV_ROUND_UP(window, HZ) : 0);
-	show_number(m, "memory_bytes", sn->ready ? syndef_datapath_memory(&sn->dp) : 0);
+	show_number(m, "memory_bytes", syndef_net_memory(sn));
 	show_number(m, "policy_rules", policy ? syndef_policy_rules(policy) : 0);
 	show_number(m, "gateways", state->servers.count);
 	show_number(m, "proxied", sn->dp.splices.live);
 	show_number(m, "proxied_dependent", sn->dp.splices.dependent);
 	mutex_unlock(&sn->lock);
+	seq_printf(m, "strongest_mode %s\n", syndef_mode_names[syndef_net_strongest_mode(sn)]);
 	show_number(m, "own_cookies", SYNDEF_KERNEL_TAKES_REQUESTS);
 	seq_puts(m, "version " SYNDEF_VERSION "\n");
 	return 0;
@@ -170,7 +173,7 @@ static void show_service(struct seq_file *m, const struct syndef_service *servic
 	/* With no wider attack to be covered by, it is only waiting to expire. */
 	if (!service->cause &&
 	    (service->scope != SYNDEF_SCOPE_SERVICE ||
-	     (syndef_net_settings(net_of(m)).mode != SYNDEF_MODE_ALWAYS &&
+	     (syndef_net_strongest_mode(net_of(m)) != SYNDEF_MODE_ALWAYS &&
 	      !table->attacks[SYNDEF_SCOPE_ADDRESS] &&
 	      !table->attacks[SYNDEF_SCOPE_NAMESPACE])))
 		return;
@@ -179,11 +182,13 @@ static void show_service(struct seq_file *m, const struct syndef_service *servic
 		   service->confirmed ? "attacked" : service->cause ? "suspected" : "covered",
 		   syndef_challenge_names[READ_ONCE(service->challenge)],
 		   syndef_path_names[READ_ONCE(service->why)], syndef_cause_names[service->cause]);
-	seq_printf(m, " %llu %llu %llu %llu %llu %llu %llu %lu\n", service->rate.n[SYNDEF_SYNS],
+	seq_printf(m, " %llu %llu %llu %llu %llu %llu %llu %lu", syndef_load_syns(&service->rate),
 		   syndef_load_unfinished(&service->rate), service->rate.n[SYNDEF_STRAYS],
-		   service->cause ? service->peak_rate : 0, total->n[SYNDEF_SYNS],
+		   service->cause ? service->peak_rate : 0, syndef_load_syns(total),
 		   total->n[SYNDEF_STRAYS], total->n[SYNDEF_HANDSHAKES],
 		   service->cause ? (jiffies - service->started) / HZ : 0);
+	seq_printf(m, " %s\n", !service->cause ? "-" : syndef_mode_names[syndef_net_tune(net_of(m),
+		   syndef_net_settings(net_of(m)), service->tuning).mode]);
 }
 
 static void show_signatures(struct seq_file *m, const struct syndef_service *service)
@@ -221,7 +226,7 @@ static void each_service(struct seq_file *m,
 
 static int services_show(struct seq_file *m, void *unused)
 {
-	seq_puts(m, "address port scope state challenge reason cause syn_rate unfinished_rate stray_rate peak_rate syns strays verified seconds\n");
+	seq_puts(m, "address port scope state challenge reason cause syn_rate unfinished_rate stray_rate peak_rate syns strays verified seconds mode\n");
 	each_service(m, show_service);
 	return 0;
 }
@@ -298,6 +303,7 @@ int syndef_proc_init(struct net *net)
 	    proc_create_net_single("services", 0444, dir, services_show, NULL) &&
 	    proc_create_net_single("signatures", 0444, dir, signatures_show, NULL) &&
 	    proc_create_net_single("percpu", 0444, dir, percpu_show, NULL) &&
+	    proc_create_net_single("baselines", 0444, dir, syndef_baselines_show, NULL) &&
 	    proc_create_net("known", 0400, dir, &known_ops, sizeof(struct seq_net_private)))
 		return 0;
 	syndef_proc_exit(net);

@@ -4,6 +4,7 @@
 #include "host/conntrack_calls.h"
 #include "host/prune.h"
 
+#include "baselines.h"
 #include "netlink.h"
 #include "worker.h"
 
@@ -53,17 +54,19 @@ static void review_attacks(struct syndef_net *sn)
 	struct syndef_event event;
 	int i;
 
-	if (READ_ONCE(table->listed) == 1 && !syndef_services_attacked(table) && settings.mode)
+	if (READ_ONCE(table->listed) == 1 && !READ_ONCE(table->pool[0].cause) && settings.mode)
 		return;
 	syndef_samples_learn(&sn->dp.state.samples, table);
 	for (i = 0; i < SYNDEF_SERVICES; i++) {
+		struct syndef_settings own;
 		bool news;
 
 		/* An entry that is taken just now has its turn at the next tick. */
 		if (data_race(table->pool[i].life) == SYNDEF_FREE)
 			continue;
 		spin_lock_bh(&table->lock);
-		news = syndef_attack_review(table, &table->pool[i], &settings, jiffies, &event);
+		own = syndef_net_tune(sn, settings, table->pool[i].tuning);
+		news = syndef_attack_review(table, &table->pool[i], &own, jiffies, &event);
 		if (news && !event.end)
 			syndef_count(sn->dp.state.counters, SYNDEF_C_attacks);
 		spin_unlock_bh(&table->lock);
@@ -85,7 +88,7 @@ static void prune_if_wanted(struct syndef_net *sn)
 
 	if (!READ_ONCE(state->prune_wanted) || time_before(began, sn->prune_at))
 		return;
-	more = syndef_net_settings(sn).mode >= SYNDEF_MODE_AUTO &&
+	more = syndef_net_strongest_mode(sn) >= SYNDEF_MODE_AUTO &&
 	       syndef_prune_syn_queues(sn->dp.net, &state->known);
 	sn->prune_at = jiffies + clamp_t(long, (jiffies - began) * PRUNE_REST, PRUNE_PAUSE, 2 * HZ);
 	WRITE_ONCE(state->prune_wanted, more && syndef_services_attacked(state->services));
@@ -155,6 +158,7 @@ static void run_tick(struct work_struct *work)
 		serve_routed_hosts(sn);
 		review_splices(sn);
 		update_history(sn);
+		syndef_baselines_update(sn);
 		/* If memory is short, probes stand in until a later tick succeeds. */
 		syndef_net_apply(sn);
 	}

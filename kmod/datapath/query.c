@@ -63,6 +63,15 @@ enum syndef_action syndef_fetch_policy(struct syndef_facts *f)
 	return syndef_policy_match(q->policy, &f->pkt, q->rx.skb, q->rx.in, &q->rule);
 }
 
+const struct syndef_tuning *syndef_fetch_tuning(struct syndef_facts *f)
+{
+	struct syndef_query *q = query_of(f);
+
+	if (f->kind == SYNDEF_KIND_TCP && syndef_packet_is_syn(&f->pkt))
+		return syndef_policy_rule_tuning(q->policy, q->rule);
+	return syndef_policy_connection_tuning(q->policy, &f->pkt, q->rx.skb, q->rx.in);
+}
+
 void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options)
 {
 	syndef_options_parse(options, query_of(f)->rx.skb->data + f->pkt.thoff, f->pkt.thlen);

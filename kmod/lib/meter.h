@@ -11,6 +11,7 @@ enum syndef_tally {
 	SYNDEF_STRAYS,
 	SYNDEF_METERED,		/* the rest is only shown */
 	SYNDEF_HANDSHAKES = SYNDEF_METERED,
+	SYNDEF_BLOCKED,		/* SYNs that a rule has dropped, which are not among the first */
 	SYNDEF_TALLIES
 };
 
@@ -20,6 +21,7 @@ enum syndef_cause {
 	SYNDEF_CAUSE_IMBALANCE,
 	SYNDEF_CAUSE_QUEUE,
 	SYNDEF_CAUSE_STRAYS,
+	SYNDEF_CAUSE_POLICY,	/* a rule drops the flood, so it needs no other defence */
 };
 
 /* Events in one interval. */

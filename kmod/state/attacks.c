@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "attacks.h"
+#include "defence.h"
 
 #define FADE_PERIOD	(2 * HZ)
 
@@ -23,7 +24,7 @@ static void set_rate(struct syndef_service *service, const struct syndef_load *l
 
 	for (i = 0; i < SYNDEF_TALLIES; i++)
 		rate->n[i] = load->n[i] * MSEC_PER_SEC / ms;
-	service->peak_rate = max(service->peak_rate, rate->n[SYNDEF_SYNS] + rate->n[SYNDEF_STRAYS]);
+	service->peak_rate = max(service->peak_rate, syndef_load_syns(rate) + rate->n[SYNDEF_STRAYS]);
 }
 
 /* Start to suspect one. Return false if another CPU was first. */
@@ -53,7 +54,9 @@ bool syndef_attack_start(struct syndef_services *table, struct syndef_service *s
 		set_rate(service, load, settings->interval_ms);
 		WRITE_ONCE(service->many_strays, cause == SYNDEF_CAUSE_STRAYS);
 		WRITE_ONCE(service->cause, cause);
-		WRITE_ONCE(table->attacks[service->scope], table->attacks[service->scope] + 1);
+		syndef_defence_begin(table, service, settings, now);
+	} else if (service->life == SYNDEF_LISTED) {
+		first = syndef_defence_renew(table, service, settings, cause, load, now);
 	}
 	spin_unlock(&table->lock);
 	return first;
@@ -114,6 +117,7 @@ static bool measure_interval(struct syndef_service *service,
 		WRITE_ONCE(service->many_strays,
 			   service->rate.n[SYNDEF_STRAYS] > SYNDEF_FEW_STRAYS);
 		service->interval_at = now;
+		syndef_defence_measure(service, settings, now);
 		if (flood_continues(service, settings))
 			service->hot_at = now;
 		service->interval = (struct syndef_load){};
@@ -136,7 +140,7 @@ static enum finding examine_suspect(struct syndef_service *service, unsigned lon
 	s64 silent;
 
 	/* These thresholds ask nothing about the sources. */
-	if (service->cause == SYNDEF_CAUSE_RATE || service->cause == SYNDEF_CAUSE_STRAYS)
+	if (service->cause == SYNDEF_CAUSE_RATE || service->cause >= SYNDEF_CAUSE_STRAYS)
 		return SOURCES_SILENT;
 	if (time_before(now, service->asked_at + (first ? ANSWER_TIME / 8 : ANSWER_TIME)))
 		return UNDECIDED;
@@ -156,7 +160,7 @@ static enum finding examine_suspect(struct syndef_service *service, unsigned lon
 
 static void stop_defending(struct syndef_services *table, struct syndef_service *service)
 {
-	WRITE_ONCE(table->attacks[service->scope], table->attacks[service->scope] - 1);
+	syndef_defence_set(table, service, false);
 	WRITE_ONCE(table->confirmed, table->confirmed - service->confirmed);
 	WRITE_ONCE(service->cause, SYNDEF_CAUSE_NONE);
 	WRITE_ONCE(service->confirmed, false);
@@ -186,6 +190,7 @@ static void describe_attack(const struct syndef_service *service, unsigned long 
 		.peak_rate	= service->peak_rate,
 		.age_ms		= jiffies64_to_msecs(now - service->started),
 	};
+	event->total.n[SYNDEF_SYNS] = syndef_load_syns(&service->total);
 }
 
 /* Return true if there is an event to announce. Read @now under the table's lock. */
@@ -212,10 +217,10 @@ bool syndef_attack_review(struct syndef_services *table, struct syndef_service *
 	over = measure_interval(service, settings, now) || off;
 
 	if (service->confirmed) {
-		if (!over)
+		if (!over || (!off && syndef_defence_leave_to_rule(table, service, settings, now)))
 			return false;
 		describe_attack(service, now, event);
-		service->remembered_until = off ? now : service->hot_at +
+		service->remembered_until = off || !service->defended ? now : service->hot_at +
 			hold_ms(settings, service->returns + 1) * HZ / MSEC_PER_SEC;
 		stop_defending(table, service);
 		return true;
@@ -238,7 +243,8 @@ static const struct syndef_service *find_newest(const struct syndef_services *ta
 	const struct syndef_service *service, *newest = NULL;
 
 	for (service = table->pool + 1; service < table->pool + SYNDEF_SERVICES; service++)
-		if (service->cause && time_after(service->started, newest ? newest->started : now - HZ))
+		if (service->defended && !(service->tuning && service->observed) &&
+		    time_after(service->started, newest ? newest->started : now - HZ))
 			newest = service;
 	return newest;
 }
@@ -256,8 +262,9 @@ static enum syndef_scope scope_of_hops(const struct syndef_services *table,
 	unsigned int near = 0, far = 0;
 
 	for (service = table->pool + 1; service < table->pool + SYNDEF_SERVICES; service++) {
-		if (service == newest || time_before(now, service->busy_at + LEFT_AFTER) ||
-		    !(service->cause || time_before(now, service->remembered_until)))
+		if (service == newest || (service->tuning && service->observed) ||
+		    time_before(now, service->busy_at + LEFT_AFTER) ||
+		    !(service->defended || time_before(now, service->remembered_until)))
 			continue;
 		if (same_address(service, newest))
 			near++;
@@ -315,7 +322,7 @@ void syndef_attacks_widen(struct syndef_services *table, const struct syndef_set
 	wider = syndef_service_claim(table, &flow, scope, SYNDEF_CLAIM_ATTACK, now) ?: table->pool;
 	syndef_attack_start(table, wider, settings, cause, &none, now);
 	spin_lock(&table->lock);
-	if (wider->cause)
+	if (wider->defended)
 		absorb_suspects(table, wider);
 	spin_unlock(&table->lock);
 }

@@ -33,7 +33,8 @@ static bool may_be_flood(enum syndef_counter reason)
 {
 	return reason != SYNDEF_C_pass_known && reason != SYNDEF_C_pass_proven &&
 	       reason != SYNDEF_C_pass_unprotected && reason != SYNDEF_C_pass_closed &&
-	       reason != SYNDEF_C_pass_unprobed;
+	       reason != SYNDEF_C_pass_unprobed && reason != SYNDEF_C_drop_policy &&
+	       reason != SYNDEF_C_drop_source_limit;
 }
 
 static void learn_from_ring(struct syndef_sample_ring *ring, u32 period,

@@ -20,6 +20,7 @@ const char * const syndef_cause_names[] = {
 	[SYNDEF_CAUSE_IMBALANCE]	= "imbalance",
 	[SYNDEF_CAUSE_QUEUE]		= "queue",
 	[SYNDEF_CAUSE_STRAYS]		= "strays",
+	[SYNDEF_CAUSE_POLICY]		= "policy",
 };
 
 const char * const syndef_path_names[] = {
@@ -95,7 +96,16 @@ static __always_inline struct syndef_service *service_find(struct syndef_service
 
 static bool under_attack(const struct syndef_service *service)
 {
-	return service && READ_ONCE(service->cause);
+	return service && READ_ONCE(service->defended);
+}
+
+static noinline struct syndef_service *find_undefended(struct syndef_services *table,
+						       const struct syndef_flow *flow,
+						       struct syndef_service *service)
+{
+	if (!service || !READ_ONCE(service->cause))
+		service = service_find(table, flow, SYNDEF_SCOPE_ADDRESS);
+	return service && READ_ONCE(service->cause) ? service : &table->pool[0];
 }
 
 void syndef_services_lookup(struct syndef_services *table, const struct syndef_flow *flow,
@@ -111,6 +121,8 @@ void syndef_services_lookup(struct syndef_services *table, const struct syndef_f
 		if (!under_attack(attack))
 			attack = &table->pool[0];
 		target->attacked = under_attack(attack);
+		if (!target->attacked && unlikely(READ_ONCE(table->confirmed)))
+			attack = find_undefended(table, flow, target->service);
 	}
 	target->attack = attack;
 }

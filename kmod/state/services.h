@@ -57,7 +57,10 @@ struct syndef_service {
 	u16 id;
 	u8 scope;
 	bool v6;
-	u8 cause;		/* SYNDEF_CAUSE_NONE unless it is being defended */
+	u8 cause;		/* SYNDEF_CAUSE_NONE unless there is an attack */
+	bool defended;		/* there is, and no rule is dropping all of it */
+	u8 tuning;		/* whose settings it is judged by, */
+	bool observed;		/* and they only observe, so it covers no other traffic */
 	bool confirmed;		/* until then, the attack is only suspected */
 	bool many_strays;
 	u8 path;
@@ -80,6 +83,7 @@ struct syndef_service {
 	enum { SYNDEF_FREE, SYNDEF_LISTED, SYNDEF_DYING } life ____cacheline_aligned;
 	unsigned long grace;
 	u8 returns;			/* how often the attack has come back after its end */
+	unsigned long blocked_at;	/* when a rule last dropped a flood's worth */
 	unsigned long started, hot_at, busy_at, interval_at, faded_at, remembered_until;
 	s64 asked;			/* a suspect's SYNs, */
 	unsigned long asked_at;		/* up to this time */
@@ -99,7 +103,7 @@ struct syndef_services {
 	u64 key[3];
 	struct syndef_tallies __percpu *tallies;
 	unsigned int listed;			/* or dying */
-	unsigned int attacks[SYNDEF_SCOPES];	/* suspected ones too */
+	unsigned int attacks[SYNDEF_SCOPES];	/* defended ones, suspected or confirmed */
 	unsigned int confirmed;
 	spinlock_t lock ____cacheline_aligned;	/* for changes to the table */
 	struct syndef_budget extra_traces;
@@ -110,7 +114,7 @@ struct syndef_services {
 struct syndef_target {
 	struct syndef_service *service;	/* NULL if it has none */
 	struct syndef_service *attack;	/* the narrowest that covers it, or else the namespace */
-	bool attacked;
+	bool attacked;			/* and that one is defended */
 };
 
 extern const char * const syndef_scope_names[];

@@ -11,6 +11,8 @@ _syndefctl_words() {
 		"$program" help | sed -nE 's/^  ([a-z]+).*/\1/p'
 	elif [[ $position == 2 && $command == explain ]]; then
 		"$program" explain | grep -oE '^[a-z_]+'
+	elif [[ $position == 3 && $command == set ]]; then
+		"$program" set list | sed '1d; s/ .*//'
 	elif [[ $position == 2 ]]; then
 		"$program" help "$command" | sed -nE 's/^  [a-z]+ ([a-z|]+).*/\1/p' | tr '|' '\n'
 	fi
@@ -26,7 +28,7 @@ _syndefctl() {
 	--exec) mapfile -t COMPREPLY < <(compgen -c -- "$current") ;;
 	--dev) mapfile -t COMPREPLY < <(compgen -W "$(ls /sys/class/net)" -- "$current") ;;
 	--family) mapfile -t COMPREPLY < <(compgen -W "ipv4 ipv6" -- "$current") ;;
-	--output | --from | --ttl | --interval | --local | --timeout) COMPREPLY=() ;;
+	--elapsed | --output | --from | --ttl | --interval | --local | --timeout) COMPREPLY=() ;;
 	*)
 		word=$(_syndefctl_words "$program" "${before[0]-}" $((${#before[@]} + 1)) \
 			"$current" 2>/dev/null | sort -u)

@@ -130,6 +130,7 @@ static void read_status(FILE *file, struct snapshot *now)
 	TAKE_TEXT(now, row, reason);
 	TAKE_TEXT(now, row, challenge);
 	TAKE_TEXT(now, row, version);
+	TAKE_TEXT(now, row, strongest_mode);
 	TAKE_NUMBER(now, row, attacks_active);
 	TAKE_NUMBER(now, row, syn_rate);
 	TAKE_NUMBER(now, row, handshake_rate);
@@ -165,6 +166,7 @@ static void add_service(struct snapshot *now, struct proc_row row)
 	TAKE_TEXT(service, &row, challenge);
 	TAKE_TEXT(service, &row, reason);
 	TAKE_TEXT(service, &row, cause);
+	TAKE_TEXT(service, &row, mode);
 	TAKE_NUMBER(service, &row, syn_rate);
 	TAKE_NUMBER(service, &row, unfinished_rate);
 	TAKE_NUMBER(service, &row, stray_rate);

@@ -48,6 +48,7 @@ struct service {
 	const char *scope;
 	const char *challenge;
 	const char *reason;	/* why it gets that challenge */
+	const char *mode;	/* empty unless it has an attack of its own */
 	const char *cause;	/* why it counts as attacked */
 	uint64_t syn_rate;
 	uint64_t unfinished_rate;
@@ -81,6 +82,7 @@ struct snapshot {
 	enum mode mode;
 	const char *state_name;
 	const char *mode_name;
+	const char *strongest_mode;	/* of the knob and the rules */
 	const char *reason;	/* empty unless the state is degraded */
 	const char *challenge;
 	const char *version;

@@ -12,6 +12,7 @@ int cmd_metrics(int argc, char **argv);
 int cmd_policy(int argc, char **argv);
 int cmd_policy_import(int argc, char **argv);
 int cmd_secrets(int argc, char **argv);
+int cmd_set(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 int cmd_suggest(int argc, char **argv);
 int cmd_top(int argc, char **argv);

@@ -47,7 +47,10 @@ static void print_service(const struct service *service, bool acting)
 		puts(": defended until its sources show whether they are real");
 	else
 		puts(": covered by a wider mitigation");
-	if (service->target.port != ANY_NUMBER)
+	if (!strcmp(service->cause, "policy"))
+		say(2, "Clients that no rule drops need no challenge. 'syndefctl policy show' %s",
+		    "gives each rule's hits.");
+	else if (service->target.port != ANY_NUMBER)
 		say(2, "New clients %s %s: %s.", acting ? "get" : "would get",
 		    describe_challenge(service->challenge), describe_path(service->reason));
 }
@@ -60,7 +63,8 @@ static void print_services(const struct snapshot *now)
 		array_for_each(service, &now->services) {
 			if (shown == SERVICES_SHOWN || service->state != state)
 				continue;
-			print_service(service, snapshot_protects(now));
+			print_service(service, *service->mode ? strcmp(service->mode, "observe") :
+							       snapshot_protects(now));
 			shown++;
 		}
 	}

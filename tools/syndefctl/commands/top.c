@@ -8,6 +8,7 @@
 #include "client/netlink.h"
 #include "commands/args.h"
 #include "commands/commands.h"
+#include "output/heavy.h"
 #include "output/json.h"
 #include "output/screen.h"
 
@@ -85,6 +86,7 @@ static void print_reading(const struct view *view)
 		put_number(entry, "ttl_min", syn->ttl_min);
 		put_number(entry, "ttl_max", syn->ttl_max);
 	}
+	heavy_sources_put(report);
 	print_json(report);
 }
 

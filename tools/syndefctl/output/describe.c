@@ -22,6 +22,7 @@ const char *describe_cause(const char *cause)
 		{ "imbalance", "SYNs outran completed handshakes" },
 		{ "queue", "the listener's SYN queue was full" },
 		{ "strays", "segments of no connection poured in" },
+		{ "policy", "the policy is dropping a flood of SYNs" },
 		{}
 	};
 
@@ -90,6 +91,9 @@ struct words headline_words(const struct snapshot *now)
 
 	if (now->mode == MODE_OFF)
 		return words("off: not protected, because net.syndef.mode is off");
+	if (now->mode == MODE_OBSERVE && among(now->strongest_mode, "auto always"))
+		return words("observing: %s in progress; only rules with a mode of their own defend",
+			     seen.text);
 	if (now->mode == MODE_OBSERVE)
 		return words("observing: %s in progress; nothing is challenged or dropped",
 			     seen.text);

@@ -9,6 +9,7 @@
 
 #include "compat/plain.h"
 #include "output/describe.h"
+#include "output/heavy.h"
 #include "output/screen.h"
 
 #define GRAPH_ROWS	4
@@ -201,6 +202,7 @@ void screen_draw(const struct view *view)
 	row = draw_summary(view);
 	row = draw_history(view, row);
 	row = draw_services(view->now, row);
+	row = heavy_sources_draw(row);
 	draw_prefixes(&view->samples, row);
 	draw_fingerprints(&view->samples, row);
 	draw_footer(view);
