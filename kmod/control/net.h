@@ -22,6 +22,7 @@ struct syndef_upload {
 struct syndef_net {
 	struct syndef_datapath dp;
 	bool ready;			/* the datapath has its tables */
+	struct syndef_sets sets;
 
 	struct mutex lock ____cacheline_aligned;	/* for the rest, and for changes above */
 	bool dying;
@@ -48,8 +49,12 @@ static inline struct syndef_state *syndef_net_state(struct syndef_net *sn)
 
 struct syndef_net *syndef_net(const struct net *net);
 struct syndef_settings syndef_net_settings(const struct syndef_net *sn);
+struct syndef_settings syndef_net_tune(const struct syndef_net *sn, struct syndef_settings settings,
+				       unsigned int id);
+enum syndef_mode syndef_net_strongest_mode(const struct syndef_net *sn);
 struct syndef_policy *syndef_net_policy(struct syndef_net *sn);
 void syndef_net_totals(struct syndef_net *sn, struct syndef_totals *totals);
+size_t syndef_net_memory(struct syndef_net *sn);
 int syndef_net_alloc(struct syndef_net *sn);
 int syndef_net_update_local_in(struct syndef_net *sn);
 int syndef_net_apply(struct syndef_net *sn);

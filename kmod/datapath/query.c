@@ -68,6 +68,15 @@ enum syndef_action syndef_fetch_policy(struct syndef_facts *f)
 	return syndef_policy_match(q->policy, &q->rx, &q->rule, &q->needs_skb);
 }
 
+const struct syndef_tuning *syndef_fetch_tuning(struct syndef_facts *f)
+{
+	struct syndef_query *q = query_of(f);
+
+	if (f->kind == SYNDEF_KIND_TCP && syndef_packet_is_syn(&f->pkt))
+		return syndef_policy_rule_tuning(q->policy, q->rule);
+	return syndef_policy_connection_tuning(q->policy, &q->rx, &q->needs_skb);
+}
+
 void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options)
 {
 	syndef_options_parse(options, syndef_rx_tcp(&query_of(f)->rx), f->pkt.thlen);

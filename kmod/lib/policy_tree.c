@@ -21,6 +21,8 @@ const u8 syndef_tree_element_size[SYNDEF_SECTIONS] = {
 	[SYNDEF_SECTION_EDGES6]		= sizeof(struct syndef_policy_edge6),
 	[SYNDEF_SECTION_FILTERS]	= sizeof(struct syndef_policy_filter),
 	[SYNDEF_SECTION_INSNS]		= sizeof(struct sock_filter),
+	[SYNDEF_SECTION_LIVE_SETS]	= sizeof(struct syndef_policy_live_set),
+	[SYNDEF_SECTION_TUNINGS]	= sizeof(struct syndef_policy_tuning),
 };
 
 static bool within(const struct syndef_tree *tree, enum syndef_section section, u64 first,
@@ -31,15 +33,19 @@ static bool within(const struct syndef_tree *tree, enum syndef_section section, 
 
 static const void *section_start(const struct syndef_tree *tree, enum syndef_section section)
 {
+	if (section >= tree->sections)
+		return NULL;
 	return (const u8 *)tree->header + tree->header->sections[section].offset;
 }
 
 static bool open_sections(struct syndef_tree *tree, u32 size)
 {
-	u64 end = sizeof(*tree->header);
-	u32 i;
+	u32 i, absent = (SYNDEF_SECTIONS - tree->sections) * sizeof(struct syndef_policy_section);
+	u64 end = sizeof(*tree->header) - absent;
 
-	for (i = 0; i < SYNDEF_SECTIONS; i++) {
+	if (size < end)
+		return false;
+	for (i = 0; i < tree->sections; i++) {
 		const struct syndef_policy_section *section = &tree->header->sections[i];
 
 		if (section->offset < end || section->offset % SYNDEF_POLICY_ALIGN)
@@ -49,6 +55,8 @@ static bool open_sections(struct syndef_tree *tree, u32 size)
 	if (end != size)
 		return false;
 
+	tree->forests = (const void *)tree->header + offsetof(struct syndef_policy_header, forests) -
+			absent;
 	tree->rules = section_start(tree, SYNDEF_SECTION_RULES);
 	tree->text = section_start(tree, SYNDEF_SECTION_TEXT);
 	tree->nodes = section_start(tree, SYNDEF_SECTION_NODES);
@@ -61,6 +69,8 @@ static bool open_sections(struct syndef_tree *tree, u32 size)
 	tree->edges6 = section_start(tree, SYNDEF_SECTION_EDGES6);
 	tree->filters = section_start(tree, SYNDEF_SECTION_FILTERS);
 	tree->insns = section_start(tree, SYNDEF_SECTION_INSNS);
+	tree->live_sets = section_start(tree, SYNDEF_SECTION_LIVE_SETS);
+	tree->tunings = section_start(tree, SYNDEF_SECTION_TUNINGS);
 	return true;
 }
 
@@ -74,11 +84,40 @@ static bool check_rules(struct syndef_tree *tree)
 	for (i = 0; i < count; i++) {
 		const struct syndef_policy_rule *rule = &tree->rules[i];
 
-		if (rule->text >= text || rule->action >= __SYNDEF_ACTION_MAX)
+		if (rule->text >= text || rule->action >= __SYNDEF_ACTION_MAX ||
+		    !within(tree, SYNDEF_SECTION_TUNINGS, 0, syndef_tree_tuning(tree, i)))
 			return false;
 		if (rule->flags & SYNDEF_RULE_SEES_ALL)
 			tree->sees_all = true;
 	}
+	return true;
+}
+
+static bool is_setting(u32 value, u32 most)
+{
+	return value <= most || value == SYNDEF_INHERIT;
+}
+
+static bool check_tuning(const struct syndef_tree *tree, const struct syndef_policy_tuning *tuning)
+{
+	if (tuning->limit && (tuning->limit > SYNDEF_LIMIT_MAX || !tuning->limit_s ||
+			      tuning->limit_s > 3600 || tuning->burst - 1 >= SYNDEF_LIMIT_MAX ||
+			      tuning->length[0] > 32 || tuning->length[1] > 64))
+		return false;
+	return within(tree, SYNDEF_SECTION_RULES, tuning->rule, 1) &&
+	       is_setting(tuning->mode, SYNDEF_MODE_ALWAYS) &&
+	       is_setting(tuning->syn_threshold, SYNDEF_RATE_MAX) &&
+	       is_setting(tuning->imbalance_threshold, SYNDEF_RATE_MAX) &&
+	       is_setting(tuning->hold_ms, SYNDEF_HOLD_MS_MAX);
+}
+
+static bool check_tunings(const struct syndef_tree *tree)
+{
+	u32 i;
+
+	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_TUNINGS); i++)
+		if (i == SYNDEF_POLICY_MAX_TUNINGS || !check_tuning(tree, &tree->tunings[i]))
+			return false;
 	return true;
 }
 
@@ -159,6 +198,9 @@ static bool check_sets(const struct syndef_tree *tree)
 			return false;
 		next += tree->sets[i].last + 2;
 	}
+	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_LIVE_SETS); i++)
+		if (i == SYNDEF_SETS_MAX || !syndef_set_name_valid(tree->live_sets[i].name))
+			return false;
 	return true;
 }
 
@@ -184,6 +226,10 @@ static u32 test_work(const struct syndef_tree *tree, const struct syndef_policy_
 		if (!within(tree, SYNDEF_SECTION_FILTERS, test->index, 1))
 			break;
 		return tree->filters[test->index].count;
+	case SYNDEF_TEST_LIVE_SET:
+		if (!within(tree, SYNDEF_SECTION_LIVE_SETS, test->index, 1))
+			break;
+		return SYNDEF_LIVE_SET_WORK;
 	}
 	return TOO_MUCH_WORK;
 }
@@ -201,13 +247,40 @@ static bool check_box(const struct syndef_tree *tree, const struct syndef_policy
 	return work <= box->work && box->work < TOO_MUCH_WORK;
 }
 
-static bool check_boxes(const struct syndef_tree *tree)
+static bool in_span(const struct syndef_policy_range *range, u32 value)
+{
+	return value - range->low <= range->span;
+}
+
+/* Whether a valid box treats all SYNs alike that have one destination and come by one link. */
+static bool box_goes_by_service(const struct syndef_tree *tree, const struct syndef_policy_box *box)
 {
 	u32 i;
 
-	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_BOXES); i++)
+	if (!in_span(&box->proto, IPPROTO_TCP))
+		return true;
+	for (i = 0; i < box->tests; i++) {
+		const struct syndef_policy_test *test = &tree->tests[box->first_test + i];
+
+		if (test->type != SYNDEF_TEST_DEVICE &&
+		    (test->type != SYNDEF_TEST_SET ||
+		     (test->arg != SYNDEF_KEY_DST && test->arg != SYNDEF_KEY_DPORT)))
+			return false;
+	}
+	return box->src.span == U32_MAX && !box->sport.low && box->sport.span >= U16_MAX &&
+	       !(box->flags_mask & ~(SYNDEF_SYN | SYNDEF_ACK | SYNDEF_KEY_HAS_TCP));
+}
+
+static bool check_boxes(struct syndef_tree *tree)
+{
+	u32 i;
+
+	tree->by_service = true;
+	for (i = 0; i < syndef_tree_count(tree, SYNDEF_SECTION_BOXES); i++) {
 		if (!check_box(tree, &tree->boxes[i]))
 			return false;
+		tree->by_service &= box_goes_by_service(tree, &tree->boxes[i]);
+	}
 	return true;
 }
 
@@ -290,8 +363,8 @@ static u32 forest_work(const struct syndef_tree *tree, const struct syndef_polic
 
 static bool check_forests(struct syndef_tree *tree)
 {
-	u32 work4 = forest_work(tree, &tree->header->forests[0]);
-	u32 work6 = forest_work(tree, &tree->header->forests[1]);
+	u32 work4 = forest_work(tree, &tree->forests[0]);
+	u32 work6 = forest_work(tree, &tree->forests[1]);
 
 	tree->work = max(work4, work6);
 	return tree->work < TOO_MUCH_WORK;
@@ -310,14 +383,15 @@ const char *syndef_tree_open(struct syndef_tree *tree, const void *image, u32 si
 	const char *problem;
 
 	*tree = (struct syndef_tree){ .header = image };
-	if (size < sizeof(*tree->header) || size > SYNDEF_POLICY_MAX_SIZE ||
+	if (size < offsetof(struct syndef_policy_header, sections) || size > SYNDEF_POLICY_MAX_SIZE ||
 	    tree->header->magic != SYNDEF_POLICY_MAGIC)
 		return "this is not a policy image";
-	if (tree->header->version != SYNDEF_POLICY_VERSION)
+	if (!tree->header->version || tree->header->version > SYNDEF_POLICY_VERSION)
 		return "syndefctl and the module are of different releases";
+	tree->sections = tree->header->version == 1 ? SYNDEF_SECTIONS_V1 : SYNDEF_SECTIONS;
 	if (!open_sections(tree, size))
 		return "the policy image has a bad section";
-	if (!check_rules(tree))
+	if (!check_rules(tree) || !check_tunings(tree))
 		return "the policy image has a bad rule";
 	problem = check_filters(tree);
 	if (problem)
@@ -349,7 +423,7 @@ static void fill_address(u32 *key, const union syndef_addr *addr)
 	key[3] = ntohl(addr->word[3]);
 }
 
-static void fill_key(u32 *key, const struct syndef_packet *pkt)
+static void fill_key(u32 *key, const struct syndef_packet *pkt, bool connection)
 {
 	if (pkt->flow.v6) {
 		fill_address(key + SYNDEF_KEY_SRC, &pkt->flow.saddr);
@@ -360,6 +434,11 @@ static void fill_key(u32 *key, const struct syndef_packet *pkt)
 	}
 	key[SYNDEF_KEY_SPORT] = ntohs(pkt->flow.sport);
 	key[SYNDEF_KEY_DPORT] = ntohs(pkt->flow.dport);
+	if (unlikely(connection)) {
+		key[SYNDEF_KEY_PROTO] = IPPROTO_TCP;
+		key[SYNDEF_KEY_FLAGS] = SYNDEF_SYN | SYNDEF_KEY_HAS_TCP | SYNDEF_KEY_CONNECTION;
+		return;
+	}
 	key[SYNDEF_KEY_PROTO] = pkt->proto;
 	key[SYNDEF_KEY_TTL] = pkt->ttl;
 	key[SYNDEF_KEY_LENGTH] = pkt->len;
@@ -447,11 +526,6 @@ static bool passes_tests(const struct syndef_tree *tree, const struct syndef_pol
 	return true;
 }
 
-static bool in_span(const struct syndef_policy_range *range, u32 value)
-{
-	return value - range->low <= range->span;
-}
-
 static bool in_box(const struct syndef_policy_box *box, const u32 *key)
 {
 	return in_span(&box->dst, key[SYNDEF_KEY_DST]) &&
@@ -493,12 +567,12 @@ static u32 search(const struct syndef_tree *tree, const u32 *slot, u32 best, con
 /* The first rule that matches, or SYNDEF_NO_RULE. */
 u32 syndef_tree_match(const struct syndef_tree *tree, const struct syndef_tree_query *query)
 {
-	const struct syndef_policy_forest *forest = &tree->header->forests[query->pkt->flow.v6];
+	const struct syndef_policy_forest *forest = &tree->forests[query->pkt->flow.v6];
 	const struct syndef_policy_root *root = forest->roots, *end = root + forest->count;
 	u32 key[SYNDEF_KEY_WORDS] = {};
 	u32 best = SYNDEF_REF_NONE;
 
-	fill_key(key, query->pkt);
+	fill_key(key, query->pkt, query->connection);
 	for (; root < end && root->first_box < best; root++)
 		best = search(tree, &root->ref, best, key, query);
 	return best == SYNDEF_REF_NONE ? SYNDEF_NO_RULE : tree->boxes[best].rule;

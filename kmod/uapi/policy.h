@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A compiled policy: a header, then arrays that refer to each other by index.
- * Numbers are in host byte order. An image is never stored, so the format may
- * change with SYNDEF_POLICY_VERSION; the text of a policy is what lasts.
+ * Numbers are in host byte order. The text of a policy is what lasts, but an
+ * upgrade carries the image over, so the module also takes those of version 1.
  *
  * A rule becomes one or more boxes: a range in each of five fields, and tests
  * for whatever else it asks. Boxes are numbered in the order of their rules, so
@@ -18,8 +18,10 @@
 
 #include <linux/types.h>
 
+#include "syndef.h"
+
 #define SYNDEF_POLICY_MAGIC		0x73796e70
-#define SYNDEF_POLICY_VERSION		1
+#define SYNDEF_POLICY_VERSION		2
 #define SYNDEF_POLICY_ALIGN		8		/* of each section */
 
 #define SYNDEF_POLICY_MAX_RULES		32768
@@ -30,6 +32,7 @@
 #define SYNDEF_POLICY_MAX_FILTERS	1024
 #define SYNDEF_POLICY_MAX_FILTER_LEN	4096
 #define SYNDEF_POLICY_MAX_INSNS		131072		/* of all filters */
+#define SYNDEF_POLICY_MAX_TUNINGS	255
 
 /* A packet is looked up as these 32-bit words. */
 enum syndef_key_word {
@@ -47,6 +50,11 @@ enum syndef_key_word {
 
 #define SYNDEF_KEY_ABSENT	0x10000		/* the packet has no such port or window */
 #define SYNDEF_KEY_HAS_TCP	0x100
+/*
+ * Stands for the SYN that began the packet's connection, of which only addresses, ports
+ * and link are known. The boxes of rules that go by more than that want this flag clear.
+ */
+#define SYNDEF_KEY_CONNECTION	0x200
 
 /*
  * A reference is a node's index with one of these bits, or else a box's index:
@@ -71,6 +79,9 @@ enum syndef_section {
 	SYNDEF_SECTION_EDGES6,	/* struct syndef_policy_edge6 */
 	SYNDEF_SECTION_FILTERS,	/* struct syndef_policy_filter */
 	SYNDEF_SECTION_INSNS,	/* struct sock_filter */
+	SYNDEF_SECTIONS_V1,	/* the header of version 1 has only those above */
+	SYNDEF_SECTION_LIVE_SETS = SYNDEF_SECTIONS_V1,	/* struct syndef_policy_live_set */
+	SYNDEF_SECTION_TUNINGS,	/* struct syndef_policy_tuning */
 	SYNDEF_SECTIONS
 };
 
@@ -96,6 +107,7 @@ struct syndef_policy_header {
 
 #define SYNDEF_RULE_SEES_ALL	0x01	/* it can match more than SYNs */
 #define SYNDEF_RULE_UNUSED	0x02	/* it can never be the first match, and has no box */
+#define SYNDEF_RULE_TUNING_AT	8	/* the rest is its tuning, counted from 1, if any */
 
 struct syndef_policy_rule {
 	__u32 text;
@@ -142,6 +154,7 @@ enum syndef_test_type {
 	SYNDEF_TEST_DEVICE,	/* the link's name agrees with @name for @arg bytes */
 	SYNDEF_TEST_OPTIONS,	/* the TCP options have this @layout */
 	SYNDEF_TEST_FILTER,	/* filter @index accepts the packet */
+	SYNDEF_TEST_LIVE_SET,	/* the address at key word @arg is in live set @index */
 };
 
 struct syndef_policy_test {
@@ -174,6 +187,29 @@ struct syndef_policy_set {
 struct syndef_policy_edge6 {
 	__u64 high;
 	__u64 low;
+};
+
+/* The work of searching a live set, whose size is not known: a step for each two bits. */
+#define SYNDEF_LIVE_SET_WORK	64
+
+struct syndef_policy_live_set {
+	char name[SYNDEF_SET_NAME];
+};
+
+#define SYNDEF_INHERIT		0xffffffffU	/* the namespace's setting holds */
+#define SYNDEF_LIMIT_MAX	1000000
+
+/* A rule's own settings, and its limit on the connections of each source. */
+struct syndef_policy_tuning {
+	__u32 rule;
+	__u32 mode;		/* enum syndef_mode */
+	__u32 syn_threshold;
+	__u32 imbalance_threshold;
+	__u32 hold_ms;
+	__u32 limit;		/* 0 for none */
+	__u32 burst;
+	__u16 limit_s;		/* the time that @limit is for */
+	__u8 length[2];		/* of a source's prefix: IPv4, IPv6 */
 };
 
 /* Classic BPF that starts at the IP header. Each program follows the one before. */

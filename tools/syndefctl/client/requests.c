@@ -23,6 +23,10 @@ static void on_answer(const struct reply *reply, void *answer)
 		.rule = reply_number(reply, SYNDEF_A_RULE),
 		.is_known = reply->attr[SYNDEF_A_KNOWN_PASSES],
 		.known_passes = reply_number(reply, SYNDEF_A_KNOWN_PASSES),
+		.mode = reply_words(reply, SYNDEF_A_MODE),
+		.syn_threshold = reply_number(reply, SYNDEF_A_SYN_THRESHOLD),
+		.imbalance_threshold = reply_number(reply, SYNDEF_A_IMBALANCE_THRESHOLD),
+		.hold_ms = reply_number(reply, SYNDEF_A_HOLD_MS),
 	};
 }
 
@@ -36,6 +40,8 @@ int module_explain(const struct question *question, struct answer *answer)
 		request_put_address(request, SYNDEF_A_SOURCE, &question->source);
 	if (question->ifindex)
 		request_put_u32(request, SYNDEF_A_IFINDEX, question->ifindex);
+	if (question->ttl)
+		request_put(request, SYNDEF_A_TTL, &question->ttl, sizeof(question->ttl));
 	*answer = (struct answer){};
 	return netlink_call(request, on_answer, answer);
 }

@@ -8,12 +8,13 @@
 #include "client/netlink.h"
 #include "client/snapshot.h"
 
-/* A SYN whose fate is asked for. The source and the link are optional. */
+/* A SYN whose fate is asked for. The source, the link and the TTL are optional. */
 struct question {
 	struct address address;
 	struct address source;
 	uint16_t port;
 	unsigned int ifindex;
+	uint8_t ttl;
 };
 
 struct answer {
@@ -25,6 +26,9 @@ struct answer {
 	unsigned int rule;
 	bool is_known;
 	unsigned int known_passes;
+	/* The settings that hold for this SYN. The mode is empty if the module has not said. */
+	struct words mode;
+	unsigned int syn_threshold, imbalance_threshold, hold_ms;
 };
 
 int module_explain(const struct question *question, struct answer *answer);

@@ -41,11 +41,12 @@ struct rule {
 	char *text;
 	unsigned int line;
 	enum syndef_action action;
+	unsigned int tuning;			/* counts from 1; 0 for none */
 	unsigned int families;			/* in which it can be the first match */
 	const struct rule *covered_by;		/* why it lost the last of them, or NULL */
 	const struct values *values[FIELDS];	/* NULL for anything */
 	u16 flags, flags_mask;			/* as in SYNDEF_KEY_FLAGS */
-	unsigned int test_count;		/* device, options and filter */
+	unsigned int test_count;		/* device, options, filter and live set */
 	struct syndef_policy_test tests[RULE_MAX_TESTS];
 };
 
@@ -53,6 +54,8 @@ struct policy {
 	char *name;
 	DECLARE_ARRAY(rules, struct rule);
 	DECLARE_ARRAY(filters, struct filter);
+	DECLARE_ARRAY(live_sets, struct syndef_policy_live_set);
+	DECLARE_ARRAY(tunings, struct syndef_policy_tuning);
 	void *values;				/* a tsearch() tree, by spelling */
 	unsigned int value_count;
 	size_t prefixes;
@@ -61,6 +64,13 @@ struct policy {
 static inline bool field_is_address(enum field field)
 {
 	return field == FIELD_SRC || field == FIELD_DST;
+}
+
+static inline bool rule_sees_only_syns(const struct rule *rule)
+{
+	u16 both = SYNDEF_SYN | SYNDEF_ACK;
+
+	return (rule->flags_mask & both) == both && (rule->flags & both) == SYNDEF_SYN;
 }
 
 /* NULL if the rule takes anything there. */
