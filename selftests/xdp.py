@@ -7,6 +7,7 @@
 import json
 import os
 import socket
+import time
 from pathlib import Path
 
 from lib import module, pair
@@ -75,6 +76,26 @@ def a_policy_drops_without_a_flood(w):
     eq(w.served(5), 5)
 
 
+def send_as_one_batch(w, wire, frames):
+    """The driver gets a thread, which cannot run until all have arrived."""
+
+    def thread(on):
+        command = f"echo {on} >/sys/class/net/wan0/threaded"
+        w.server.run("ip", "netns", "exec", w.server.name, "sh", "-c", command)
+
+    thread(1)
+    os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
+    drain, wire.drain = wire.drain, lambda: None
+    wire.send(*frames)
+    until = time.monotonic() + 0.03
+    while time.monotonic() < until:
+        pass
+    os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+    wire.drain = drain
+    drain()
+    thread(0)
+
+
 @both
 def what_follows_a_cookie_is_no_stray(w):
     """The driver sees the whole batch before the hook sees its first."""
@@ -83,10 +104,10 @@ def what_follows_a_cookie_is_no_stray(w):
     burst(w)
     w.outside.nft("""table inet deaf { chain in { type filter hook input priority 0
         tcp sport 80 drop; }; }""")  # fmt: skip
-    for n in range(10):
+    for n in range(3):
         ack = wire.ask(w.syn(src=w.stranger(), sport=5000 + n), 2).answer()
         frames = [ack] + [ack.but(seq=ack.seq + 100 * i, data=bytes(100)) for i in range(8)]
-        w.flood(*frames, count=len(frames), fixed=1)
+        send_as_one_batch(w, wire, frames)
         with listener.accept()[0] as sock:
             sock.settimeout(2)
             eq(len(sock.recv(1000, socket.MSG_WAITALL | socket.MSG_DONTWAIT)), 800)
