@@ -339,6 +339,20 @@ def events_run_a_program_without_a_shell():
 
 
 @case
+def events_end_when_the_module_is_unloaded():
+    w = World()
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    watcher, log = w.server.start(module.CTL, "events", "--json", **pipes), module.Log(w.server)
+    contains("waiting", watcher.stderr.readline())
+    w.serve()
+    w.attack()
+    module.ensure(False)
+    events = [json.loads(line) for line in watcher.communicate()[0].splitlines()]
+    eq([(event["event"], event["port"]) for event in events], [("start", 80), ("end", 80)])
+    eq(len(log.lines("attack ended")), 1)
+
+
+@case
 def events_outlast_a_hung_program():
     w, folder = World(), scratch()
     hook = folder / "hook"

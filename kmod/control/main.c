@@ -123,6 +123,18 @@ static struct pernet_operations net_ops = {
 	.size		= sizeof(struct syndef_net),
 };
 
+/* A namespace that is being deleted has no listeners left. */
+static void __net_exit net_end_attacks(struct net *net)
+{
+	if (check_net(net))
+		syndef_worker_stop(syndef_net(net));
+}
+
+/* Apart from net_ops, because it must go before the netlink family and they after it. */
+static struct pernet_operations event_ops = {
+	.pre_exit	= net_end_attacks,
+};
+
 static int __init syndef_init(void)
 {
 	int err;
@@ -139,9 +151,14 @@ static int __init syndef_init(void)
 	err = syndef_sysctl_start() ?: syndef_netlink_init();
 	if (err)
 		goto err_start;
+	err = register_pernet_subsys(&event_ops);
+	if (err)
+		goto err_events;
 	syndef_secrets_export();
 	return 0;
 
+err_events:
+	syndef_netlink_exit();
 err_start:
 	unregister_pernet_subsys(&net_ops);
 	syndef_grace_exit();
@@ -154,6 +171,7 @@ err_nets:
 static void __exit syndef_exit(void)
 {
 	syndef_secrets_withdraw();
+	unregister_pernet_subsys(&event_ops);
 	syndef_netlink_exit();
 	unregister_pernet_subsys(&net_ops);
 	/* Replaced remote servers are wiped by a callback of ours. */

@@ -46,13 +46,15 @@ static void announce_event(struct net *net, const struct syndef_event *event)
 			  target, syndef_cause_names[event->cause], net->ns.inum);
 }
 
-static void review_attacks(struct syndef_net *sn)
+static void review_attacks(struct syndef_net *sn, bool end_all)
 {
-	const struct syndef_settings settings = syndef_net_settings(sn);
+	struct syndef_settings settings = syndef_net_settings(sn);
 	struct syndef_services *table = sn->dp.state.services;
 	struct syndef_event event;
 	int i;
 
+	if (end_all)
+		settings.mode = SYNDEF_MODE_OFF;
 	if (READ_ONCE(table->listed) == 1 && !syndef_services_attacked(table) && settings.mode)
 		return;
 	syndef_samples_learn(&sn->dp.state.samples, table);
@@ -147,7 +149,7 @@ static void run_tick(struct work_struct *work)
 	if (!sn->dying) {
 		/* Cookies wait for this hook, so it goes ahead of the log line. */
 		syndef_net_update_local_in(sn);
-		review_attacks(sn);
+		review_attacks(sn, false);
 		prune_if_wanted(sn);
 		syndef_challenges_turn_key(&sn->dp.state.challenges, jiffies);
 		syndef_state_count_replies(&sn->dp.state, jiffies);
@@ -194,5 +196,15 @@ void syndef_worker_restart(struct syndef_net *sn)
 	WRITE_ONCE(sn->dp.state.strays.hidden, false);
 	if (syndef_services_attacked(sn->dp.state.services))
 		synchronize_net();
-	review_attacks(sn);
+	review_attacks(sn, true);
+}
+
+/* Announce the end of every attack. With no more ticks, no other is ever announced. */
+void syndef_worker_stop(struct syndef_net *sn)
+{
+	mutex_lock(&sn->lock);
+	sn->dying = true;
+	if (sn->ready)
+		review_attacks(sn, true);
+	mutex_unlock(&sn->lock);
 }

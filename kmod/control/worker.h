@@ -7,5 +7,6 @@
 
 void syndef_worker_init(struct syndef_net *sn);
 void syndef_worker_restart(struct syndef_net *sn);
+void syndef_worker_stop(struct syndef_net *sn);
 
 #endif /* _SYNDEF_WORKER_H */
