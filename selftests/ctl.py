@@ -141,7 +141,7 @@ def json_agrees(ns):
     before = figures(ns.status(), ns.stats(), ns.table("services"))
     answer = query(ns, "status")
     after = figures(ns.status(), ns.stats(), ns.table("services"))
-    del answer["signatures"]
+    del answer["signatures"], answer["clients"]
     given = figures(answer, answer.pop("counters"), answer.pop("services"))
 
     for key in ("status", "watched_s"), ("status", "cookie_window_s"), (0, "seconds"):
@@ -467,6 +467,7 @@ def top_in_a_terminal():
         return float(re.search(r"\(([\d.]+)% of SYNs", screen)[1])
 
     between(0.1, wait_for(honest_share, "handshakes on the screen"), 50)
+    shows(rf"last \d+ s: [1-9]\d* served.*{V4.server} port 80 +cookie +[\d,]+ +0 +[1-9]\d* +0 +0\n")
     reading = query(w.server, "top")
     eq(sum(prefix["samples"] for prefix in reading["prefixes"]), reading["samples"])
     eq(reading["fingerprints"][0]["window"], 512)
@@ -474,7 +475,7 @@ def top_in_a_terminal():
     w.server.run(*tmux, "resize-window", "-x", 10, "-y", 3)
     shows("^syndef mit\n")
     w.server.run(*tmux, "resize-window", "-x", 120, "-y", 40)
-    shows("GOT IN.*Press q")
+    shows("SERVED.*Press q")
     w.server.run(*tmux, "send-keys", "q")
     shows("left with 0")
 

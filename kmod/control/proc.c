@@ -234,6 +234,51 @@ static int signatures_show(struct seq_file *m, void *unused)
 	return 0;
 }
 
+#define FATE_NAME(id, name)		[SYNDEF_FATE_##id] = #name,
+#define HURDLE_NAME(id, name, help)	[SYNDEF_HURDLE_##id] = #name,
+
+/* Without a @service, the row is that of all services. */
+static void show_outcomes(struct seq_file *m, const struct syndef_service *service)
+{
+	static const char * const fates[] = { SYNDEF_FATES(FATE_NAME) };
+	static const char * const hurdles[] = { "-", SYNDEF_HURDLES(HURDLE_NAME) };
+	const struct syndef_outcome_row *row =
+		&net_of(m)->dp.state.services->outcomes.row[service ? service->id :
+								      SYNDEF_OUTCOMES_ALL];
+	int fate, hurdle;
+
+	for (fate = 0; fate < ARRAY_SIZE(fates); fate++) {
+		for (hurdle = 0; hurdle < ARRAY_SIZE(hurdles); hurdle++) {
+			const struct syndef_figure *figure = &row->figure[fate][hurdle];
+
+			if (!figure->total)
+				continue;
+			if (service)
+				show_target(m, service);
+			seq_printf(m, "%s %s %s %s %llu %llu %lu\n", service ? "" : "* *",
+				   service ? syndef_scope_names[service->scope] : "all",
+				   fates[fate], hurdles[hurdle], figure->total,
+				   (u64)figure->recent[0] + figure->recent[1],
+				   DIV_ROUND_UP(jiffies - row->began[1] + 1, HZ));
+		}
+	}
+}
+
+static int clients_show(struct seq_file *m, void *unused)
+{
+	const struct syndef_state *state = syndef_net_state(net_of(m));
+
+	seq_puts(m, "address port scope outcome reason total recent seconds\n");
+	if (!state)
+		return 0;
+	syndef_services_review_outcomes(state->services, jiffies);
+	each_service(m, show_outcomes);
+	spin_lock_bh(&state->services->lock);
+	show_outcomes(m, NULL);
+	spin_unlock_bh(&state->services->lock);
+	return 0;
+}
+
 /* Position 0 is the header, and position n is slot n - 1. */
 static void *known_start(struct seq_file *m, loff_t *pos)
 {
@@ -296,6 +341,7 @@ int syndef_proc_init(struct net *net)
 	if (proc_create_net_single("stats", 0444, dir, stats_show, NULL) &&
 	    proc_create_net_single("status", 0444, dir, status_show, NULL) &&
 	    proc_create_net_single("services", 0444, dir, services_show, NULL) &&
+	    proc_create_net_single("clients", 0444, dir, clients_show, NULL) &&
 	    proc_create_net_single("signatures", 0444, dir, signatures_show, NULL) &&
 	    proc_create_net_single("percpu", 0444, dir, percpu_show, NULL) &&
 	    proc_create_net("known", 0400, dir, &known_ops, sizeof(struct seq_net_private)))

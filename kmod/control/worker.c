@@ -149,6 +149,7 @@ static void run_tick(struct work_struct *work)
 	if (!sn->dying) {
 		/* Cookies wait for this hook, so it goes ahead of the log line. */
 		syndef_net_update_local_in(sn);
+		syndef_services_review_outcomes(sn->dp.state.services, jiffies);
 		review_attacks(sn, false);
 		prune_if_wanted(sn);
 		syndef_challenges_turn_key(&sn->dp.state.challenges, jiffies);

@@ -51,6 +51,7 @@ bool syndef_attack_start(struct syndef_services *table, struct syndef_service *s
 		service->peak_rate = 0;
 		service->peak_unfinished = syndef_load_unfinished(load);
 		set_rate(service, load, settings->interval_ms);
+		syndef_outcomes_restart(&table->outcomes, service->id, now);
 		WRITE_ONCE(service->many_strays, cause == SYNDEF_CAUSE_STRAYS);
 		WRITE_ONCE(service->cause, cause);
 		WRITE_ONCE(table->attacks[service->scope], table->attacks[service->scope] + 1);

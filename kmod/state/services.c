@@ -46,8 +46,9 @@ struct syndef_services *syndef_services_create(void)
 	if (!table)
 		return NULL;
 	table->tallies = syndef_alloc_percpu(struct syndef_tallies);
-	if (!table->tallies) {
-		kvfree(table);
+	table->outcomes.unanswered = syndef_alloc_percpu(struct syndef_unanswered);
+	if (!table->tallies || !table->outcomes.unanswered) {
+		syndef_services_destroy(table);
 		return NULL;
 	}
 	spin_lock_init(&table->lock);
@@ -62,9 +63,24 @@ struct syndef_services *syndef_services_create(void)
 
 void syndef_services_destroy(struct syndef_services *table)
 {
-	if (table)
-		free_percpu(table->tallies);
+	if (!table)
+		return;
+	free_percpu(table->tallies);
+	free_percpu(table->outcomes.unanswered);
 	kvfree(table);
+}
+
+void syndef_services_review_outcomes(struct syndef_services *table, unsigned long now)
+{
+	int id;
+
+	for (id = 0; id <= SYNDEF_OUTCOMES_ALL; id++) {
+		if (id < SYNDEF_SERVICES && data_race(table->pool[id].life) == SYNDEF_FREE)
+			continue;
+		spin_lock_bh(&table->lock);
+		syndef_outcomes_review(&table->outcomes, id, now);
+		spin_unlock_bh(&table->lock);
+	}
 }
 
 static __be16 port_of(const struct syndef_flow *flow, enum syndef_scope scope)
@@ -136,6 +152,7 @@ static struct syndef_service *service_create(struct syndef_services *table,
 		.life		= SYNDEF_LISTED,
 	};
 	memcpy(service->seen, seen, sizeof(seen));
+	syndef_outcomes_restart(&table->outcomes, service->id, now);
 	hlist_add_head_rcu(&service->node, bucket_of(table, flow, scope));
 	WRITE_ONCE(table->listed, table->listed + 1);
 	return service;

@@ -12,8 +12,8 @@
 #include "lib/signature.h"
 
 #include "offers.h"
+#include "outcomes.h"
 
-#define SYNDEF_SERVICES		512
 #define SYNDEF_SERVICE_BITS	10
 #define SYNDEF_FEW_STRAYS	20	/* a second */
 
@@ -104,6 +104,7 @@ struct syndef_services {
 	spinlock_t lock ____cacheline_aligned;	/* for changes to the table */
 	struct syndef_budget extra_traces;
 	struct syndef_service pool[SYNDEF_SERVICES];	/* the first is the namespace */
+	struct syndef_outcomes outcomes;
 };
 
 /* The entries that bear on one packet. */
@@ -145,6 +146,7 @@ static inline bool syndef_service_path_current(const struct syndef_service *serv
 
 struct syndef_services *syndef_services_create(void);
 void syndef_services_destroy(struct syndef_services *table);
+void syndef_services_review_outcomes(struct syndef_services *table, unsigned long now);
 void syndef_services_lookup(struct syndef_services *table, const struct syndef_flow *flow,
 			    struct syndef_target *target);
 struct syndef_service *syndef_service_claim(struct syndef_services *table,

@@ -39,6 +39,17 @@ groups:
         annotations:
           summary: "Under attack, {{ $labels.instance }} has lost most of its usual connections"
 
+      - alert: SyndefClientsTurnedAway
+        expr: >-
+          min_over_time(syndef_attacks_active[2m]) > 0
+          and sum without (reason) (rate(syndef_clients_turned_away_total[2m]))
+            > rate(syndef_clients_served_total[2m]) + 0.1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Under attack, {{ $labels.instance }} turns most clients away; syndefctl status says why"
+
       - alert: SyndefRepliesCapped
         expr: rate(syndef_drop_reply_limit_total[2m]) > 0
         for: 2m

@@ -66,6 +66,24 @@ tests:
             exp_annotations:
               summary: Under attack, bad has lost most of its usual connections
 
+  - name: clients turned away are critical without an hour to compare with
+    interval: 1m
+    input_series:
+      - {series: 'syndef_attacks_active{instance="bad"}', values: 1x10}
+      - {series: 'syndef_clients_served_total{instance="bad"}', values: 50x10}
+      - {series: 'syndef_clients_turned_away_total{instance="bad",reason="policy"}', values: 0+50x10}
+      - {series: 'syndef_clients_turned_away_total{instance="bad",reason="reset"}', values: 0x10}
+      - {series: 'syndef_attacks_active{instance="good"}', values: 1x10}
+      - {series: 'syndef_clients_served_total{instance="good"}', values: 0+600x10}
+      - {series: 'syndef_clients_turned_away_total{instance="good",reason="policy"}', values: 0+50x10}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: SyndefClientsTurnedAway
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: critical}
+            exp_annotations:
+              summary: Under attack, bad turns most clients away; syndefctl status says why
+
   - name: replies capped
     interval: 1m
     input_series:

@@ -29,6 +29,12 @@ const char * const action_names[__SYNDEF_ACTION_MAX] = {
 	SYNDEF_CHALLENGES(ACTION_NAME)
 };
 
+#define FATE_NAME(id, name)		#name,
+#define HURDLE_NAME(id, name, help)	#name,
+
+const char * const fate_names[__SYNDEF_FATE_MAX] = { SYNDEF_FATES(FATE_NAME) };
+const char * const hurdle_names[__SYNDEF_HURDLE_MAX] = { "", SYNDEF_HURDLES(HURDLE_NAME) };
+
 const struct counter *find_counter(const char *name)
 {
 	for_each_counter(counter) {

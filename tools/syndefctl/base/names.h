@@ -4,6 +4,7 @@
 #define SYNDEFCTL_BASE_NAMES_H
 
 #include "uapi/counters.h"
+#include "uapi/outcomes.h"
 #include "uapi/syndef.h"
 
 #define COUNTER_ID(name, help)	COUNTER_##name,
@@ -32,6 +33,8 @@ struct counter {
 
 extern const struct counter counters[COUNTERS];
 extern const char * const action_names[__SYNDEF_ACTION_MAX];
+extern const char * const fate_names[__SYNDEF_FATE_MAX];
+extern const char * const hurdle_names[__SYNDEF_HURDLE_MAX];	/* the first is empty */
 
 #define for_each_counter(c) \
 	for (const struct counter *c = counters; c < counters + COUNTERS; c++)

@@ -199,6 +199,64 @@ static void read_signatures(FILE *file, struct snapshot *now)
 	read_table(file, now, add_signature);
 }
 
+bool target_equal(const struct target *a, const struct target *b)
+{
+	return a->port == b->port && !strcmp(a->address.text, b->address.text);
+}
+
+static void add_figure(struct clients *clients, const struct proc_row *row)
+{
+	unsigned int fate = name_index(fate_names, __SYNDEF_FATE_MAX, row_text(row, "outcome"));
+	unsigned int hurdle = name_index(hurdle_names, __SYNDEF_HURDLE_MAX,
+					 row_text(row, "reason")) % __SYNDEF_HURDLE_MAX;
+
+	if (fate == __SYNDEF_FATE_MAX)
+		return;
+	clients->total.n[fate][hurdle] += row_number(row, "total");
+	clients->recent.n[fate][hurdle] += row_number(row, "recent");
+	TAKE_NUMBER(clients, row, seconds);
+}
+
+static bool is_of_all_services(const struct proc_row *row)
+{
+	return !strcmp(row_text(row, "scope"), "all");
+}
+
+struct clients snapshot_clients(const struct snapshot *now, const struct target *target)
+{
+	struct clients clients = {};
+
+	array_for_each(row, &now->client_rows) {
+		if (row_number_or_any(row, "port") == target->port && !is_of_all_services(row) &&
+		    !strcmp(row_text(row, "address"), target->address.text))
+			add_figure(&clients, row);
+	}
+	return clients;
+}
+
+uint64_t outcomes_sum(const struct outcomes *outcomes, enum syndef_fate fate)
+{
+	uint64_t sum = 0;
+
+	for (int hurdle = 0; hurdle < __SYNDEF_HURDLE_MAX; hurdle++)
+		sum += outcomes->n[fate][hurdle];
+	return sum;
+}
+
+static void add_client_row(struct snapshot *now, struct proc_row row)
+{
+	*array_add(&now->client_rows) = row;
+	if (is_of_all_services(&row))
+		add_figure(&now->clients, &row);
+}
+
+static void read_clients(FILE *file, struct snapshot *now)
+{
+	read_table(file, now, add_client_row);
+	array_for_each(service, &now->services)
+		service->clients = snapshot_clients(now, &service->target);
+}
+
 /* Returns false if the module is gone, as it may be at any moment. */
 static bool load_file(const char *path, void (*parse)(FILE *file, struct snapshot *now),
 		      struct snapshot *now)
@@ -224,8 +282,11 @@ struct snapshot *snapshot_try(void)
 	if (load_file(PROC_DIR "status", read_status, now) &&
 	    load_file(PROC_DIR "stats", read_stats, now) &&
 	    load_file(PROC_DIR "services", read_services, now) &&
-	    load_file(PROC_DIR "signatures", read_signatures, now))
+	    load_file(PROC_DIR "signatures", read_signatures, now)) {
+		/* The first release has no such file. */
+		load_file(PROC_DIR "clients", read_clients, now);
 		return now;
+	}
 	snapshot_free(now);
 	return NULL;
 }
@@ -249,6 +310,9 @@ void snapshot_free(struct snapshot *now)
 		row_free(&service->row);
 	array_for_each(signature, &now->signatures)
 		row_free(&signature->row);
+	array_for_each(row, &now->client_rows)
+		row_free(row);
+	free(now->client_rows.at);
 	free(now->services.at);
 	free(now->signatures.at);
 	free(now);

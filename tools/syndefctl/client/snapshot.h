@@ -41,6 +41,17 @@ struct target {
 	int port;		/* or ANY_NUMBER */
 };
 
+/* Connections, or for the last fate SYNs. A reason that is newer than this tool is the first. */
+struct outcomes {
+	uint64_t n[__SYNDEF_FATE_MAX][__SYNDEF_HURDLE_MAX];
+};
+
+struct clients {
+	struct outcomes total;
+	struct outcomes recent;
+	uint64_t seconds;	/* that the recent ones cover; 0 if there have been none at all */
+};
+
 struct service {
 	struct proc_row row;
 	struct target target;
@@ -57,6 +68,7 @@ struct service {
 	uint64_t strays;
 	uint64_t verified;
 	uint64_t seconds;
+	struct clients clients;
 };
 
 /* What the SYNs of a flood have in common. */
@@ -105,12 +117,22 @@ struct snapshot {
 
 	DECLARE_ARRAY(services, struct service);
 	DECLARE_ARRAY(signatures, struct signature);
+	DECLARE_ARRAY(client_rows, struct proc_row);
+	struct clients clients;	/* of all services */
 };
 
 /* If the module is not loaded, the first returns NULL and the second exits. */
 struct snapshot *snapshot_try(void);
 struct snapshot *snapshot_take(void);
 void snapshot_free(struct snapshot *now);
+
+bool target_equal(const struct target *a, const struct target *b);
+
+/* The module keeps a target's figures for a while after its attack. */
+struct clients snapshot_clients(const struct snapshot *now, const struct target *target);
+
+/* Over all reasons. */
+uint64_t outcomes_sum(const struct outcomes *outcomes, enum syndef_fate fate);
 
 /* Whether the mode is one that acts on a flood. */
 bool snapshot_protects(const struct snapshot *now);

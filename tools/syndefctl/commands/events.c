@@ -48,11 +48,11 @@ static void print_event(const struct attack_event *event)
 		printf("started at %s packets a second: %s\n", peak.text,
 		       describe_cause(event->cause.text));
 	else
-		printf("ended after %s: peak %s a second, %s, %s, %s got in\n",
+		printf("ended after %s: peak %s a second, %s, %s, %s\n",
 		       duration_words(event->seconds).text, peak.text,
 		       plural_words(event->syns, "SYN").text,
 		       plural_words(event->strays, "stray").text,
-		       plural_words(event->verified, "connection").text);
+		       plural_words(event->verified, "completed handshake").text);
 }
 
 static void report_event(const struct attack_event *event, void *hook)

@@ -67,21 +67,62 @@ static void print_counters(FILE *out, const struct proc_row *stats)
 	}
 }
 
+static struct words target_labels(const struct service *service)
+{
+	const struct target *target = &service->target;
+
+	return words("scope=\"%s\",address=\"%s\",port=\"%s\"", service->scope, target->address.text,
+		     target->port == ANY_NUMBER ? "" : words("%d", target->port).text);
+}
+
 /* Print one member of each attacked service: the uint64_t at @offset. */
 static void print_attacks(FILE *out, const struct snapshot *now, const char *name, size_t offset,
 			  const char *help)
 {
 	declare(out, name, "gauge", help);
 	array_for_each(service, &now->services) {
-		const struct target *target = &service->target;
-
-		if (service->state != SERVICE_ATTACKED)
-			continue;
-		fprintf(out, "syndef_%s{scope=\"%s\",address=\"%s\",port=\"%s\"} %" PRIu64 "\n",
-			name, service->scope, target->address.text,
-			target->port == ANY_NUMBER ? "" : words("%d", target->port).text,
-			*(const uint64_t *)((const char *)service + offset));
+		if (service->state == SERVICE_ATTACKED)
+			fprintf(out, "syndef_%s{%s} %" PRIu64 "\n", name, target_labels(service).text,
+				*(const uint64_t *)((const char *)service + offset));
 	}
+}
+
+/* The namespace's series exist from the start, so that rate() sees their first step. */
+static void print_fate(FILE *out, const struct snapshot *now, enum syndef_fate fate,
+		       const char *name, const char *help)
+{
+	int first = fate == SYNDEF_FATE_SERVED ? SYNDEF_HURDLE_NONE : SYNDEF_HURDLE_NONE + 1;
+	int end = fate == SYNDEF_FATE_SERVED ? SYNDEF_HURDLE_NONE + 1 : __SYNDEF_HURDLE_MAX;
+
+	declare(out, name, "counter", help);
+	for (int i = first; i < end; i++)
+		fprintf(out, "syndef_%s%s %" PRIu64 "\n", name,
+			i ? words("{reason=\"%s\"}", hurdle_names[i]).text : "",
+			now->clients.total.n[fate][i]);
+
+	declare(out, words("service_%s", name).text, "counter", "The same for each defended target");
+	array_for_each(service, &now->services) {
+		for (int i = first; i < end; i++) {
+			uint64_t count = service->clients.total.n[fate][i];
+
+			if (count || !i)
+				fprintf(out, "syndef_service_%s{%s%s} %" PRIu64 "\n", name,
+					target_labels(service).text,
+					i ? words(",reason=\"%s\"", hurdle_names[i]).text : "", count);
+		}
+	}
+}
+
+static void print_clients(FILE *out, const struct snapshot *now)
+{
+	print_fate(out, now, SYNDEF_FATE_SERVED, "clients_served_total",
+		   "Connections that got in to a service while it was defended");
+	print_fate(out, now, SYNDEF_FATE_DELAYED, "clients_delayed_total",
+		   "Connections that got in after waiting");
+	print_fate(out, now, SYNDEF_FATE_TURNED_AWAY, "clients_turned_away_total",
+		   "Connections of known or proven clients that were refused or dropped");
+	print_fate(out, now, SYNDEF_FATE_UNANSWERED, "syn_unanswered_total",
+		   "SYNs left unanswered that may have been a client's");
 }
 
 static void print_metrics(FILE *out, const void *snapshot)
@@ -96,6 +137,7 @@ static void print_metrics(FILE *out, const void *snapshot)
 	print_state(out, now);
 	print_gauges(out, now);
 	print_counters(out, &now->stats);
+	print_clients(out, now);
 	print_attacks(out, now, "attack_syn_rate", offsetof(struct service, syn_rate),
 		      "SYNs a second to a target under attack");
 	print_attacks(out, now, "attack_stray_rate", offsetof(struct service, stray_rate),

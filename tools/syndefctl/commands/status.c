@@ -4,6 +4,7 @@
 
 #include "commands/args.h"
 #include "commands/commands.h"
+#include "output/clients.h"
 #include "output/describe.h"
 #include "output/json.h"
 #include "output/signature.h"
@@ -33,8 +34,18 @@ static void print_attack(const struct service *service)
 	say(2, "Each second: %s SYNs, %s of them unfinished, and %s strays (peak %s).",
 	    COUNT(service->syn_rate), COUNT(service->unfinished_rate), COUNT(service->stray_rate),
 	    COUNT(service->peak_rate));
-	say(2, "So far: %s SYNs and %s strays; %s got in.", COUNT(service->syns),
-	    COUNT(service->strays), plural_words(service->verified, "connection").text);
+	say(2, "So far: %s SYNs and %s strays. Clients: %s.", COUNT(service->syns),
+	    COUNT(service->strays), outcomes_words(&service->clients.total).text);
+}
+
+static void print_clients(int indent, const char *whose, const struct clients *clients)
+{
+	if (clients->seconds)
+		say(indent, "%s in the last %s: %s.", whose, duration_words(clients->seconds).text,
+		    outcomes_words(&clients->recent).text);
+	else
+		say(indent, "No client has been seen yet.");
+	print_hurdles(indent + 2, &clients->recent);
 }
 
 static void print_service(const struct service *service, bool acting)
@@ -50,6 +61,7 @@ static void print_service(const struct service *service, bool acting)
 	if (service->target.port != ANY_NUMBER)
 		say(2, "New clients %s %s: %s.", acting ? "get" : "would get",
 		    describe_challenge(service->challenge), describe_path(service->reason));
+	print_clients(2, "Clients", &service->clients);
 }
 
 static void print_services(const struct snapshot *now)
@@ -123,6 +135,12 @@ static void print_status(const struct snapshot *now)
 {
 	print_headline(now);
 	print_services(now);
+	/* A rule can turn clients away from a service that is not listed. */
+	if (outcomes_sum(&now->clients.recent, SYNDEF_FATE_TURNED_AWAY) ||
+	    (!now->services.count && outcomes_sum(&now->clients.recent, SYNDEF_FATE_UNANSWERED))) {
+		putchar('\n');
+		print_clients(0, "Clients of all services", &now->clients);
+	}
 	array_for_each(signature, &now->signatures)
 		print_signature(signature);
 	print_counters(now->counters);

@@ -52,8 +52,8 @@ const char *describe_path(const char *path)
 const char *describe_challenge(const char *challenge)
 {
 	static const char * const meanings[__SYNDEF_ACTION_MAX] = {
-		[SYNDEF_ACTION_COOKIE] = "a cookie, which costs them no time",
-		[SYNDEF_ACTION_PROXY] = "a handshake on their server's behalf, which costs them no time",
+		[SYNDEF_ACTION_COOKIE] = "a cookie",
+		[SYNDEF_ACTION_PROXY] = "a handshake on their server's behalf",
 		[SYNDEF_ACTION_PROBE] =
 			"a probe, which costs them a round trip or a retransmission",
 		[SYNDEF_ACTION_RESET] = "a reset, and must connect again",

@@ -90,6 +90,9 @@ struct json_object *snapshot_json(const struct snapshot *now, signature_extender
 	list = put_array(report, "services");
 	array_for_each(service, &now->services)
 		put_row(append_object(list), &service->row);
+	list = put_array(report, "clients");
+	array_for_each(row, &now->client_rows)
+		put_row(append_object(list), row);
 	list = put_array(report, "signatures");
 	array_for_each(signature, &now->signatures) {
 		struct json_object *entry = append_object(list);

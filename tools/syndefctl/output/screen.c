@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <curses.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <langinfo.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
 #include "compat/plain.h"
+#include "output/clients.h"
 #include "output/describe.h"
 #include "output/screen.h"
 
@@ -64,6 +64,13 @@ static struct words share_words(uint64_t part, uint64_t whole)
 	return whole ? words("%.1f%%", 100.0 * min(part, whole) / whole) : words("-");
 }
 
+static attr_t clients_look(const struct clients *clients)
+{
+	if (outcomes_sum(&clients->recent, SYNDEF_FATE_TURNED_AWAY))
+		return COLOR_PAIR(RED);
+	return outcomes_sum(&clients->recent, SYNDEF_FATE_DELAYED) ? COLOR_PAIR(YELLOW) : A_NORMAL;
+}
+
 static int draw_summary(const struct view *view)
 {
 	const struct rates *rates = &view->history[0];
@@ -76,9 +83,13 @@ static int draw_summary(const struct view *view)
 	draw(row++, 0, A_NORMAL, "SYNs/s %s: passed %s, challenged %s, dropped %s",
 	     COUNT(rates->syns), COUNT(rates->passed), COUNT(rates->challenged),
 	     COUNT(rates->dropped));
-	draw(row++, 0, A_NORMAL, "Honest handshakes/s %s (%s of SYNs)   Strays/s %s   Known %s",
+	draw(row++, 0, A_NORMAL, "Handshakes/s %s (%s of SYNs)   Strays/s %s   Known %s",
 	     COUNT(rates->handshakes), share_words(rates->handshakes, rates->syns).text,
 	     COUNT(rates->strays), COUNT(view->now->known_clients));
+	if (view->now->clients.seconds)
+		draw(row++, 0, clients_look(&view->now->clients), "Clients in the last %s: %s",
+		     duration_words(view->now->clients.seconds).text,
+		     outcomes_words(&view->now->clients.recent).text);
 	return row + 1;
 }
 
@@ -129,22 +140,29 @@ static int busiest_first(const void *a, const void *b)
 
 static int draw_services(struct snapshot *now, int row)
 {
-	static const char columns[] = "%-*s %-10s %10s %10s %8s %8s";
-	int width = max(COLS - 52, 20), end = row + max((LINES - row) / 2 - 1, 2);
+	static const char columns[] = "%-*s %-10s %10s %9s %7s %7s %7s";
+	int width = max(COLS - 57, 20), end = row + max((LINES - row) / 2 - 1, 3);
 
 	draw(row++, 0, A_REVERSE, columns, width, "SERVICE", "CHALLENGE", "SYNS/S", "STRAYS/S",
-	     "GOT IN", "SECONDS");
+	     "SERVED", "DELAYED", "AWAY");
 	if (now->services.count)
 		qsort(now->services.at, now->services.count, sizeof(struct service), busiest_first);
 	else
 		draw(row++, 0, A_DIM, "None is under attack.");
 	array_for_each(service, &now->services) {
-		if (row == end)
+		const struct outcomes *recent = &service->clients.recent;
+		struct words why = hurdles_words(recent);
+
+		if (row >= end)
 			break;
 		draw(row++, 0, service->state == SERVICE_ATTACKED ? A_BOLD : A_NORMAL, columns,
 		     width, target_words(&service->target).text, service->challenge,
-		     COUNT(service->syn_rate), COUNT(service->stray_rate), COUNT(service->verified),
-		     words("%" PRIu64, service->seconds).text);
+		     COUNT(service->syn_rate), COUNT(service->stray_rate),
+		     COUNT(outcomes_sum(recent, SYNDEF_FATE_SERVED)),
+		     COUNT(outcomes_sum(recent, SYNDEF_FATE_DELAYED)),
+		     COUNT(outcomes_sum(recent, SYNDEF_FATE_TURNED_AWAY)));
+		if (*why.text)
+			draw(row++, 2, clients_look(&service->clients), "%s", why.text);
 	}
 	return row + 1;
 }

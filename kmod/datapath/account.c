@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A sender counts as a client once it has answered a challenge, or if its
+ * address is known. Any other SYN that we leave unanswered may be the flood's.
+ * If its sender comes back and gets in, we learn that a client was delayed.
+ */
+#include "account.h"
+
+#define UNANSWERED(hurdle)	SYNDEF_HURDLE_##hurdle
+#define CLIENT(hurdle)		(SYNDEF_HURDLE_##hurdle | SYNDEF_ACCOUNT_CLIENT)
+
+const u8 syndef_account_reasons[SYNDEF_COUNTER_MAX] = {
+	[SYNDEF_C_challenge_retransmit]	= UNANSWERED(RETRANSMIT),
+	[SYNDEF_C_drop_shed]		= UNANSWERED(SHED),
+	[SYNDEF_C_drop_unproven_limit]	= UNANSWERED(LIMIT),
+	[SYNDEF_C_drop_reply_limit]	= UNANSWERED(LIMIT),
+	[SYNDEF_C_drop_prefix_limit]	= UNANSWERED(LIMIT),
+	[SYNDEF_C_drop_firewall]	= UNANSWERED(FIREWALL),
+	[SYNDEF_C_drop_listener]	= UNANSWERED(FIREWALL),
+	[SYNDEF_C_drop_send_failed]	= UNANSWERED(NO_ROUTE),
+	[SYNDEF_C_drop_accept_queue]	= CLIENT(ACCEPT_QUEUE),
+	[SYNDEF_C_drop_policy]		= CLIENT(POLICY),
+	[SYNDEF_C_pass_known]		= CLIENT(NONE),
+	[SYNDEF_C_pass_proven]		= CLIENT(PROBE),
+	[SYNDEF_C_pass_retransmit]	= CLIENT(NONE),
+	[SYNDEF_C_cookie_refused]	= CLIENT(FIREWALL),
+	[SYNDEF_C_cookie_dropped]	= CLIENT(ACCEPT_QUEUE),
+	[SYNDEF_C_cookie_diverted]	= CLIENT(RESET),
+	[SYNDEF_C_reset_answered]	= CLIENT(RESET),
+};
+
+/* What a mark holds below its tag. */
+#define MARK_HURDLE		0x7f
+#define MARK_TURNED_AWAY	0x80
+#define MARK_DATA		0xff
+
+struct mark {
+	u32 *slot;
+	u32 tag;
+};
+
+static struct mark find_mark(const struct syndef_state *state, u64 hash)
+{
+	return (struct mark){
+		.slot = &state->services->outcomes.marks[hash >> (64 - SYNDEF_MARK_BITS)],
+		.tag = hash & ~MARK_DATA,
+	};
+}
+
+static u8 read_mark(struct mark mark)
+{
+	u32 word = READ_ONCE(*mark.slot);
+
+	return (word & ~MARK_DATA) == mark.tag ? word : 0;
+}
+
+static void write_mark(struct mark mark, u8 data)
+{
+	WRITE_ONCE(*mark.slot, mark.tag | data);
+}
+
+/* The retransmission filter's hash of the SYN that began the packet's connection. */
+static u64 connection_hash(const struct syndef_facts *f)
+{
+	struct syndef_packet syn = { .flow = f->pkt.flow, .seq = f->pkt.seq };
+
+	if (syndef_packet_is_synack(&f->pkt))
+		syn.seq = f->pkt.ack - 1;
+	else if (!syndef_packet_is_syn(&f->pkt))
+		syn.seq--;
+	return syndef_bloom_hash(&syn, f->state->retransmits.key);
+}
+
+static void count_client(struct syndef_state *state, const struct syndef_target *target,
+			 enum syndef_fate fate, enum syndef_hurdle hurdle)
+{
+	struct syndef_outcomes *outcomes = &state->services->outcomes;
+
+	if (target->service)
+		syndef_outcomes_client(outcomes, target->service->id, fate, hurdle);
+	if (target->attacked && target->attack != target->service)
+		syndef_outcomes_client(outcomes, target->attack->id, fate, hurdle);
+	syndef_outcomes_client(outcomes, SYNDEF_OUTCOMES_ALL, fate, hurdle);
+}
+
+/* A connection is counted once, however often it tries. */
+static void turn_away(struct syndef_state *state, struct syndef_facts *f, enum syndef_hurdle hurdle)
+{
+	struct mark mark = find_mark(state, connection_hash(f));
+
+	if (read_mark(mark) & MARK_TURNED_AWAY)
+		return;
+	write_mark(mark, hurdle | MARK_TURNED_AWAY);
+	count_client(state, &f->target, SYNDEF_FATE_TURNED_AWAY, hurdle);
+}
+
+/* Anyone can forge a known address, so each counts once a second at most. */
+static void turn_away_if_known(struct syndef_state *state, struct syndef_facts *f,
+			       enum syndef_hurdle hurdle)
+{
+	const struct syndef_client *client = syndef_facts_client(f);
+	struct mark second;
+
+	if (likely(!client))
+		return;
+	second = find_mark(state, (READ_ONCE(client->id) * state->known.key +
+				   syndef_seconds(f->now)) * state->handshakes.key[0]);
+	if (read_mark(second))
+		return;
+	write_mark(second, MARK_TURNED_AWAY);
+	turn_away(state, f, hurdle);
+}
+
+static void account_dropped_syn(struct syndef_state *state, struct syndef_facts *f,
+				const struct syndef_verdict *v, enum syndef_hurdle hurdle)
+{
+	if (!(v->updates & SYNDEF_DO_TALLY_SYN))
+		syndef_services_lookup(state->services, &f->pkt.flow, &f->target);
+	syndef_outcomes_unanswered(&state->services->outcomes, syndef_account_row(&f->target),
+				   hurdle);
+	turn_away_if_known(state, f, hurdle);
+	/* Asking enters it in the filter, where its handshake will find it. */
+	if (hurdle == SYNDEF_HURDLE_ACCEPT_QUEUE)
+		syndef_fact_retransmitted(f);
+}
+
+static bool accept_queue_is_full(struct syndef_facts *f)
+{
+	const struct syndef_listener_facts *listener;
+
+	if (syndef_fact_onward(f) != SYNDEF_PATH_LOCAL)
+		return false;
+	listener = syndef_fact_listener(f);
+	return listener && listener->accept_queue_full;
+}
+
+/* What becomes of a SYN that we pass shows only when its client has to send it again. */
+static void account_passed_syn(struct syndef_state *state, struct syndef_facts *f,
+			       const struct syndef_verdict *v, enum syndef_hurdle hurdle)
+{
+	struct syndef_pending pending = syndef_facts_pending(f);
+	struct mark mark;
+
+	if (v->reason != SYNDEF_C_pass_retransmit && syndef_pending_test(pending) &&
+	    !syndef_pending_replied(pending)) {
+		turn_away(state, f, accept_queue_is_full(f) ? SYNDEF_HURDLE_ACCEPT_QUEUE :
+							      SYNDEF_HURDLE_SERVER);
+	} else if (hurdle || v->updates & SYNDEF_DO_MARK_DEAF) {
+		mark = find_mark(state, connection_hash(f));
+		if (!read_mark(mark))
+			write_mark(mark, SYNDEF_HURDLE_PROBE);
+	}
+}
+
+static bool ends_proxied_handshake(const struct syndef_facts *f, const struct syndef_verdict *v)
+{
+	return v->release && !(v->release & SYNDEF_RELEASE_DATA) &&
+	       f->held->kind == SYNDEF_HELD_PROXIED;
+}
+
+void syndef_account_client(struct syndef_state *state, struct syndef_facts *f,
+			   const struct syndef_verdict *v)
+{
+	enum syndef_hurdle hurdle = syndef_account_reasons[v->reason] & SYNDEF_ACCOUNT_HURDLE;
+
+	if (ends_proxied_handshake(f, v))
+		count_client(state, &f->target, SYNDEF_FATE_TURNED_AWAY,
+			     v->reason == SYNDEF_C_proxy_failed ? SYNDEF_HURDLE_RESET :
+								  SYNDEF_HURDLE_SERVER);
+	else if (v->outcome == SYNDEF_HOLD || v->outcome == SYNDEF_RESET)
+		turn_away(state, f, hurdle);
+	else if (v->release || f->kind != SYNDEF_KIND_TCP || !syndef_packet_is_syn(&f->pkt))
+		return;
+	else if (v->outcome == SYNDEF_PASS)
+		account_passed_syn(state, f, v, hurdle);
+	else
+		account_dropped_syn(state, f, v, hurdle);
+}
+
+/* The filter holds the SYNs that we left unanswered, but not why. */
+static enum syndef_hurdle recall_hurdle(const struct syndef_facts *f, u64 hash)
+{
+	const struct syndef_retransmits *filter = &f->state->retransmits;
+	enum syndef_hurdle hurdle = syndef_outcomes_hurdle(&f->state->services->outcomes,
+							   syndef_account_row(&f->target), f->now);
+
+	if (hurdle && syndef_bloom_test(&filter->line[reciprocal_scale(hash, filter->lines)],
+					syndef_bloom_bits(hash),
+					f->now / (HZ * SYNDEF_BLOOM_STEP_MS / MSEC_PER_SEC)))
+		return hurdle;
+	return SYNDEF_HURDLE_NONE;
+}
+
+/* For a handshake with a service that is being defended. */
+void syndef_account_handshake(struct syndef_state *state, struct syndef_facts *f,
+			      const struct syndef_verdict *v)
+{
+	u64 hash = connection_hash(f);
+	enum syndef_hurdle hurdle;
+
+	if (v->outcome == SYNDEF_RESET)
+		return;
+	count_client(state, &f->target, SYNDEF_FATE_SERVED, SYNDEF_HURDLE_NONE);
+	hurdle = read_mark(find_mark(state, hash)) & MARK_HURDLE ?: recall_hurdle(f, hash);
+	if (!hurdle && v->outcome == SYNDEF_SPLICE && f->held->late)
+		hurdle = SYNDEF_HURDLE_SERVER;
+	if (hurdle)
+		count_client(state, &f->target, SYNDEF_FATE_DELAYED, hurdle);
+}
