@@ -78,7 +78,7 @@ static void count_client(struct syndef_state *state, const struct syndef_target 
 
 	if (target->service)
 		syndef_outcomes_client(outcomes, target->service->id, fate, hurdle);
-	if (target->attacked && target->attack != target->service)
+	if (READ_ONCE(target->attack->cause) && target->attack != target->service)
 		syndef_outcomes_client(outcomes, target->attack->id, fate, hurdle);
 	syndef_outcomes_client(outcomes, SYNDEF_OUTCOMES_ALL, fate, hurdle);
 }
@@ -114,7 +114,7 @@ static void turn_away_if_known(struct syndef_state *state, struct syndef_facts *
 static void account_dropped_syn(struct syndef_state *state, struct syndef_facts *f,
 				const struct syndef_verdict *v, enum syndef_hurdle hurdle)
 {
-	if (!(v->updates & SYNDEF_DO_TALLY_SYN))
+	if (!(v->updates & SYNDEF_DO_SAMPLE))
 		syndef_services_lookup(state->services, &f->pkt.flow, &f->target);
 	syndef_outcomes_unanswered(&state->services->outcomes, syndef_account_row(&f->target),
 				   hurdle);
@@ -191,9 +191,8 @@ static enum syndef_hurdle recall_hurdle(const struct syndef_facts *f, u64 hash)
 	return SYNDEF_HURDLE_NONE;
 }
 
-/* For a handshake with a service that is being defended. */
-void syndef_account_handshake(struct syndef_state *state, struct syndef_facts *f,
-			      const struct syndef_verdict *v)
+void syndef_account_served(struct syndef_state *state, struct syndef_facts *f,
+			   const struct syndef_verdict *v)
 {
 	u64 hash = connection_hash(f);
 	enum syndef_hurdle hurdle;

@@ -13,13 +13,23 @@ extern const u8 syndef_account_reasons[SYNDEF_COUNTER_MAX];
 
 void syndef_account_client(struct syndef_state *state, struct syndef_facts *f,
 			   const struct syndef_verdict *v);
-void syndef_account_handshake(struct syndef_state *state, struct syndef_facts *f,
-			      const struct syndef_verdict *v);
+void syndef_account_served(struct syndef_state *state, struct syndef_facts *f,
+			   const struct syndef_verdict *v);
 
 /* The row that holds a target's unanswered SYNs. */
 static inline unsigned int syndef_account_row(const struct syndef_target *target)
 {
-	return target->attacked || !target->service ? target->attack->id : target->service->id;
+	return READ_ONCE(target->attack->cause) || !target->service ? target->attack->id :
+								      target->service->id;
+}
+
+/* In quiet times a handshake is not worth the count. */
+static inline void syndef_account_handshake(struct syndef_state *state, struct syndef_facts *f,
+					    const struct syndef_verdict *v)
+{
+	if (v->updates & SYNDEF_DO_COMPLETE &&
+	    (READ_ONCE(f->target.attack->cause) || syndef_facts_mitigating(f)))
+		syndef_account_served(state, f, v);
 }
 
 /* Call this before the verdict's updates are made. */

@@ -5,14 +5,19 @@
 /* The learner's work for each CPU and review is bounded by this. */
 #define LEARN_BATCH	32
 
-void syndef_sample_add(struct syndef_samples *samples, const struct syndef_sample *sample)
+void syndef_sample_add(struct syndef_samples *samples, const struct syndef_sample *sample,
+		       const u8 *headers, u32 len)
 {
 	struct syndef_sample_ring *ring = this_cpu_ptr(samples->ring);
+	struct syndef_sample *slot = &ring->sample[ring->taken % SYNDEF_SAMPLES];
 
-	ring->countdown = samples->period - 1;
+	if (!sample->stray)
+		ring->countdown = samples->period - 1;
 	WRITE_ONCE(ring->begun, ring->taken + 1);
 	smp_wmb(); /* pairs with syndef_sample_read() */
-	ring->sample[ring->taken % SYNDEF_SAMPLES] = *sample;
+	*slot = *sample;
+	slot->captured = min_t(u32, len, SYNDEF_SAMPLE_BYTES);
+	memcpy(slot->headers, headers, slot->captured);
 	/* Pairs with syndef_sample_read(). */
 	smp_store_release(&ring->taken, ring->taken + 1);
 }
@@ -49,7 +54,7 @@ static void learn_from_ring(struct syndef_sample_ring *ring, u32 period,
 		if (!syndef_sample_read(ring, n, &sample) || !may_be_flood(sample.reason))
 			continue;
 		attack = &table->pool[sample.attack];
-		if (attack->cause && !time_before(sample.at, attack->started))
+		if (!sample.stray && attack->cause && !time_before(sample.at, attack->started))
 			syndef_candidates_sample(&attack->candidates, &sample.signature,
 						 (u64)fresh * period / batch);
 	}

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Each CPU's ring of sampled flood SYNs, for learning signatures and for operators. */
+/* Each CPU's ring of sampled flood packets, for learning signatures and for operators. */
 #ifndef _SYNDEF_SAMPLES_H
 #define _SYNDEF_SAMPLES_H
 
 #include "services.h"
 
 #define SYNDEF_SAMPLES		128
+#define SYNDEF_SAMPLE_BYTES	100	/* IPv6 and TCP with every option */
 
 struct syndef_sample {
 	union syndef_addr saddr;
@@ -15,6 +16,9 @@ struct syndef_sample {
 	__be16 dport;
 	u16 attack;	/* its id in the service table */
 	u8 reason;	/* enum syndef_counter */
+	bool stray;	/* or else a SYN */
+	u8 captured;
+	u8 headers[SYNDEF_SAMPLE_BYTES];
 };
 
 /* Only its own CPU writes a ring. Readers notice a sample that changes under them. */
@@ -36,7 +40,8 @@ static inline bool syndef_sample_due(struct syndef_samples *samples)
 	return unlikely(!this_cpu_ptr(samples->ring)->countdown--);
 }
 
-void syndef_sample_add(struct syndef_samples *samples, const struct syndef_sample *sample);
+void syndef_sample_add(struct syndef_samples *samples, const struct syndef_sample *sample,
+		       const u8 *headers, u32 len);
 bool syndef_sample_read(const struct syndef_sample_ring *ring, u32 n, struct syndef_sample *copy);
 void syndef_samples_learn(struct syndef_samples *samples, struct syndef_services *table);
 

@@ -26,7 +26,7 @@ _syndefctl() {
 	--exec) mapfile -t COMPREPLY < <(compgen -c -- "$current") ;;
 	--dev) mapfile -t COMPREPLY < <(compgen -W "$(ls /sys/class/net)" -- "$current") ;;
 	--family) mapfile -t COMPREPLY < <(compgen -W "ipv4 ipv6" -- "$current") ;;
-	--output | --from | --ttl | --interval | --local | --timeout) COMPREPLY=() ;;
+	--output | --history | --last | --from | --ttl | --interval | --local | --timeout) COMPREPLY=() ;;
 	*)
 		word=$(_syndefctl_words "$program" "${before[0]-}" $((${#before[@]} + 1)) \
 			"$current" 2>/dev/null | sort -u)

@@ -9,7 +9,7 @@ License: GPL-2.0-only
 Source0: %{name}-%{version}.tar.gz
 BuildRequires: gcc make python3-docutils
 BuildRequires: pkgconfig(json-c) pkgconfig(libkmod) pkgconfig(libnl-genl-3.0)
-BuildRequires: pkgconfig(libpcap) pkgconfig(ncursesw) pkgconfig(zlib)
+BuildRequires: pkgconfig(libpcap) pkgconfig(ncursesw) pkgconfig(sqlite3) pkgconfig(zlib)
 
 %global about %{expand:
 syndef notices a TCP SYN flood on any service and answers it ahead of

@@ -4,7 +4,7 @@ OUT ?= $(TOP)/build/syndefctl
 PROGRAM ?= syndefctl
 
 PKG_CONFIG ?= pkg-config
-LIBRARIES := libnl-genl-3.0 json-c ncursesw libpcap libkmod zlib
+LIBRARIES := libnl-genl-3.0 json-c ncursesw libpcap libkmod sqlite3 zlib
 
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror

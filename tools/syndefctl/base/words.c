@@ -42,6 +42,16 @@ struct words duration_words(uint64_t seconds)
 	return words("%" PRIu64 " d %" PRIu64 " h", hours / 24, hours % 24);
 }
 
+struct words time_words(time_t when)
+{
+	struct words stamp = words("?");
+	struct tm parts;
+
+	if (gmtime_r(&when, &parts))
+		strftime(stamp.text, sizeof(stamp.text), "%FT%TZ", &parts);
+	return stamp;
+}
+
 bool among(const char *word, const char *list)
 {
 	size_t len = strlen(word);

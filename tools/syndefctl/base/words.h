@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/fail.h"
 
@@ -17,6 +18,7 @@ __printf(1, 2) struct words words(const char *format, ...);
 struct words count_words(uint64_t count);		/* 1,234,567 */
 struct words plural_words(uint64_t count, const char *noun);	/* 2 attacks */
 struct words duration_words(uint64_t seconds);		/* 2 h 5 min */
+struct words time_words(time_t when);			/* 2001-02-03T04:05:06Z */
 
 /* Whether @word is in the space-separated @list. */
 bool among(const char *word, const char *list);

@@ -3,6 +3,7 @@
 #include <netlink/genl/ctrl.h>
 #include <netlink/genl/family.h>
 #include <netlink/genl/genl.h>
+#include <poll.h>
 #include <string.h>
 
 #include "client/netlink.h"
@@ -20,11 +21,11 @@ struct call {
 	int err;
 };
 
-static struct nl_sock *sock;
+static struct nl_sock *requests, *events;
 static int family;
 static struct words error_text;
 
-static void enable_option(int option)
+static void enable_option(struct nl_sock *sock, int option)
 {
 	int on = 1;
 
@@ -37,7 +38,7 @@ static int find_family(void)
 {
 	struct genl_family *found;
 	struct nl_cache *families;
-	int id, err = genl_ctrl_alloc_cache(sock, &families);
+	int id, err = genl_ctrl_alloc_cache(requests, &families);
 
 	if (err)
 		fail("cannot list netlink families: %s", nl_geterror(err));
@@ -50,21 +51,26 @@ static int find_family(void)
 	return id;
 }
 
-static void connect_once(void)
+static struct nl_sock *open_socket(void)
 {
-	struct nl_cb *quiet;
-
-	if (sock)
-		return;
 	/* With nl_socket_alloc(), NLCB=debug in the environment would print messages with keys. */
-	quiet = must(nl_cb_alloc(NL_CB_DEFAULT));
-	sock = must(nl_socket_alloc_cb(quiet));
+	struct nl_cb *quiet = must(nl_cb_alloc(NL_CB_DEFAULT));
+	struct nl_sock *sock = must(nl_socket_alloc_cb(quiet));
+
 	nl_cb_put(quiet);
 	if (genl_connect(sock) || nl_socket_set_buffer_size(sock, SOCKET_SIZE, SOCKET_SIZE))
 		fail("cannot open a netlink socket: %m");
 	nl_socket_set_msg_buf_size(sock, MESSAGE_SIZE);
-	enable_option(NETLINK_EXT_ACK);
-	enable_option(NETLINK_CAP_ACK);
+	enable_option(sock, NETLINK_EXT_ACK);
+	enable_option(sock, NETLINK_CAP_ACK);
+	return sock;
+}
+
+static void connect_once(void)
+{
+	if (requests)
+		return;
+	requests = open_socket();
 	family = find_family();
 }
 
@@ -141,40 +147,38 @@ static int on_message(struct nl_msg *msg, void *context)
 	return NL_OK;
 }
 
-static int receive(reply_handler *handler, void *context)
+static void receive(struct nl_sock *sock, struct call *call)
 {
 	struct nl_cb *callbacks = must(nl_cb_alloc(NL_CB_DEFAULT));
-	struct call call = { handler, context };
+	int err;
 
-	nl_cb_set(callbacks, NL_CB_VALID, NL_CB_CUSTOM, on_message, &call);
-	nl_cb_set(callbacks, NL_CB_ACK, NL_CB_CUSTOM, on_end, &call);
-	nl_cb_set(callbacks, NL_CB_FINISH, NL_CB_CUSTOM, on_end, &call);
-	nl_cb_err(callbacks, NL_CB_CUSTOM, on_error, &call);
-	while (!call.done) {
-		int err = nl_recvmsgs(sock, callbacks);
-
-		if (!err || call.done)
-			continue;
+	nl_cb_set(callbacks, NL_CB_VALID, NL_CB_CUSTOM, on_message, call);
+	nl_cb_set(callbacks, NL_CB_ACK, NL_CB_CUSTOM, on_end, call);
+	nl_cb_set(callbacks, NL_CB_FINISH, NL_CB_CUSTOM, on_end, call);
+	nl_cb_err(callbacks, NL_CB_CUSTOM, on_error, call);
+	err = nl_recvmsgs(sock, callbacks);
+	if (err && !call->done) {
 		/* libnl has one code for a full socket and for a lack of memory. */
-		call.err = err == -NLE_NOMEM ? -errno : -EIO;
+		call->err = err == -NLE_NOMEM ? -errno : -EIO;
 		error_text = words("%s", nl_geterror(err));
-		break;
 	}
 	nl_cb_put(callbacks);
-	return call.err;
 }
 
 static int exchange(struct nl_msg *request, reply_handler *handler, void *context)
 {
 	struct nlmsghdr *header = nlmsg_hdr(request);
-	int sent = nl_send_auto(sock, request);
+	int sent = nl_send_auto(requests, request);
+	struct call call = { handler, context };
 
 	/* The request may have held keys. */
 	explicit_bzero(header, header->nlmsg_len);
 	if (sent < 0)
 		fail("cannot send to the kernel: %m");
 	nlmsg_free(request);
-	return receive(handler, context);
+	while (!call.done && !call.err)
+		receive(requests, &call);
+	return call.err;
 }
 
 static int unless_denied(int err)
@@ -221,24 +225,35 @@ void netlink_subscribe(void)
 	int group;
 
 	connect_once();
-	group = genl_ctrl_resolve_grp(sock, SYNDEF_GENL_NAME, SYNDEF_GENL_EVENTS);
+	group = genl_ctrl_resolve_grp(requests, SYNDEF_GENL_NAME, SYNDEF_GENL_EVENTS);
 	if (group < 0)
 		fail_not_loaded();
+	events = open_socket();
 	/* Events answer no request. Without acknowledgements, libnl expects no sequence numbers. */
-	nl_socket_disable_auto_ack(sock);
+	nl_socket_disable_auto_ack(events);
 	/* The controller's group, which has the controller's id, tells of unloading. */
-	if (nl_socket_add_memberships(sock, GENL_ID_CTRL, group, 0))
+	if (nl_socket_add_memberships(events, GENL_ID_CTRL, group, 0))
 		fail("cannot subscribe to events: %m");
 }
 
-void netlink_listen(reply_handler *handler, void *context)
+bool netlink_await_event(int ms, const sigset_t *signals)
 {
-	int err;
+	struct pollfd input = { nl_socket_get_fd(events), POLLIN };
+	struct timespec limit = { ms / 1000, ms % 1000 * 1000000L };
 
-	while ((err = receive(handler, context)) == -ENOBUFS)
+	return ppoll(&input, 1, ms < 0 ? NULL : &limit, signals) > 0;
+}
+
+bool netlink_take_event(reply_handler *handler, void *context)
+{
+	struct call call = { handler, context };
+
+	receive(events, &call);
+	if (call.err == -ENOBUFS)
 		complain("events came faster than they were handled, and some were lost");
-	if (err)
+	else if (call.err)
 		fail("cannot receive events: %s", error_text.text);
+	return !call.done;
 }
 
 const void *reply_data(const struct reply *reply, enum syndef_attr type, size_t *len)

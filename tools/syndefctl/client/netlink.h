@@ -3,6 +3,8 @@
 #ifndef SYNDEFCTL_CLIENT_NETLINK_H
 #define SYNDEFCTL_CLIENT_NETLINK_H
 
+#include <signal.h>
+
 #include "base/address.h"
 #include "uapi/syndef.h"
 
@@ -38,9 +40,14 @@ void netlink_dump(enum syndef_cmd cmd, reply_handler *handler, void *context);
 /* Whether this process has the privilege that most requests need. */
 bool netlink_is_allowed(void);
 
-/* Subscribe to attack events, then give them to @handler until the module is unloaded. */
+/* Subscribe to attack events, for the next two. */
 void netlink_subscribe(void);
-void netlink_listen(reply_handler *handler, void *context);
+
+/* Wait for one with this mask of @signals, for @ms or if that is negative for ever. */
+bool netlink_await_event(int ms, const sigset_t *signals);
+
+/* Give the next one to @handler. Returns false if the module has been unloaded instead. */
+bool netlink_take_event(reply_handler *handler, void *context);
 
 /* An absent attribute reads as 0, or as empty. A number may be of any width. */
 uint64_t reply_number(const struct reply *reply, enum syndef_attr type);

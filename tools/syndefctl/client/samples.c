@@ -56,8 +56,7 @@ static void on_sample(const struct reply *reply, void *context)
 	if (reply_number(reply, SYNDEF_A_AGE_MS) > RECENT_MS)
 		return;
 	samples->count++;
-	count_sample(&samples->prefixes, prefix_words(source, address_is_v6(&source) ? 48 : 24),
-		     &syn);
+	count_sample(&samples->prefixes, source_prefix(source), &syn);
 	/* Flood tools often vary the TTL and the window, so those do not split a group. */
 	count_sample(&samples->fingerprints, words("%u %s", syn.length, syn.options.text), &syn);
 }
@@ -97,4 +96,36 @@ void samples_free(struct samples *samples)
 {
 	free_ranking(&samples->prefixes);
 	free_ranking(&samples->fingerprints);
+}
+
+struct packet_walk {
+	uint64_t ms;
+	packet_handler *handler;
+	void *context;
+};
+
+static void on_packet(const struct reply *reply, void *context)
+{
+	const struct packet_walk *walk = context;
+	struct packet packet = {
+		.source = reply_address(reply, SYNDEF_A_SOURCE),
+		.target.address = address_words(reply_address(reply, SYNDEF_A_ADDRESS)),
+		.target.port = reply_number(reply, SYNDEF_A_PORT),
+		.age_ms = reply_number(reply, SYNDEF_A_AGE_MS),
+		.proven = among(reply_words(reply, SYNDEF_A_REASON).text, "pass_known pass_proven"),
+		.length = reply_number(reply, SYNDEF_A_LENGTH),
+	};
+	size_t len;
+	const void *headers = reply_data(reply, SYNDEF_A_DATA, &len);
+
+	packet.captured = min(len, sizeof(packet.headers));
+	memcpy(packet.headers, headers, packet.captured);
+	if (packet.age_ms < walk->ms)
+		walk->handler(&packet, walk->context);
+}
+
+int packets_read(uint64_t ms, packet_handler *handler, void *context)
+{
+	return netlink_try_dump(SYNDEF_CMD_PACKET_GET, on_packet,
+				&(struct packet_walk){ ms, handler, context });
 }

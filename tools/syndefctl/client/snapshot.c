@@ -204,16 +204,27 @@ bool target_equal(const struct target *a, const struct target *b)
 	return a->port == b->port && !strcmp(a->address.text, b->address.text);
 }
 
+bool target_covers(const struct target *wide, const struct target *service)
+{
+	return (wide->port == ANY_NUMBER || wide->port == service->port) &&
+	       (!*wide->address.text || !strcmp(wide->address.text, service->address.text));
+}
+
+void outcomes_add(struct outcomes *outcomes, const char *outcome, const char *reason, uint64_t count)
+{
+	unsigned int fate = name_index(fate_names, __SYNDEF_FATE_MAX, outcome);
+	unsigned int hurdle = name_index(hurdle_names, __SYNDEF_HURDLE_MAX, reason);
+
+	if (fate < __SYNDEF_FATE_MAX)
+		outcomes->n[fate][hurdle % __SYNDEF_HURDLE_MAX] += count;
+}
+
 static void add_figure(struct clients *clients, const struct proc_row *row)
 {
-	unsigned int fate = name_index(fate_names, __SYNDEF_FATE_MAX, row_text(row, "outcome"));
-	unsigned int hurdle = name_index(hurdle_names, __SYNDEF_HURDLE_MAX,
-					 row_text(row, "reason")) % __SYNDEF_HURDLE_MAX;
+	const char *outcome = row_text(row, "outcome"), *reason = row_text(row, "reason");
 
-	if (fate == __SYNDEF_FATE_MAX)
-		return;
-	clients->total.n[fate][hurdle] += row_number(row, "total");
-	clients->recent.n[fate][hurdle] += row_number(row, "recent");
+	outcomes_add(&clients->total, outcome, reason, row_number(row, "total"));
+	outcomes_add(&clients->recent, outcome, reason, row_number(row, "recent"));
 	TAKE_NUMBER(clients, row, seconds);
 }
 

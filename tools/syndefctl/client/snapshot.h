@@ -127,9 +127,12 @@ struct snapshot *snapshot_take(void);
 void snapshot_free(struct snapshot *now);
 
 bool target_equal(const struct target *a, const struct target *b);
+bool target_covers(const struct target *wide, const struct target *service);
 
 /* The module keeps a target's figures for a while after its attack. */
 struct clients snapshot_clients(const struct snapshot *now, const struct target *target);
+
+void outcomes_add(struct outcomes *outcomes, const char *outcome, const char *reason, uint64_t count);
 
 /* Over all reasons. */
 uint64_t outcomes_sum(const struct outcomes *outcomes, enum syndef_fate fate);

@@ -3,6 +3,7 @@
 #ifndef SYNDEFCTL_COMMANDS_COMMANDS_H
 #define SYNDEFCTL_COMMANDS_COMMANDS_H
 
+int cmd_attacks(int argc, char **argv);
 int cmd_check(int argc, char **argv);
 int cmd_events(int argc, char **argv);
 int cmd_explain(int argc, char **argv);
@@ -11,6 +12,8 @@ int cmd_known(int argc, char **argv);
 int cmd_metrics(int argc, char **argv);
 int cmd_policy(int argc, char **argv);
 int cmd_policy_import(int argc, char **argv);
+int cmd_record(int argc, char **argv);
+int cmd_report(int argc, char **argv);
 int cmd_secrets(int argc, char **argv);
 int cmd_status(int argc, char **argv);
 int cmd_suggest(int argc, char **argv);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdio.h>
-#include <time.h>
 
-#include "client/requests.h"
+#include "client/watch.h"
 #include "commands/args.h"
 #include "commands/commands.h"
 #include "commands/hook.h"
@@ -12,24 +11,14 @@
 #define HOOK_TIMEOUT_S		30
 #define HOOK_MAX_TIMEOUT_S	86400
 
-static struct words time_words(time_t when)
-{
-	struct words stamp;
-
-	strftime(stamp.text, sizeof(stamp.text), "%FT%TZ", gmtime(&when));
-	return stamp;
-}
-
 static struct json_object *event_json(const struct attack_event *event)
 {
-	const char *address = event->target.address.text;
 	struct json_object *report = new_object();
 
 	put_string(report, "time", time_words(event->time).text);
 	put_string(report, "event", event->start ? "start" : "end");
 	put_string(report, "scope", event->scope.text);
-	put_string(report, "address", *address ? address : NULL);
-	put_number_or_null(report, "port", event->target.port);
+	put_target(report, &event->target);
 	put_string(report, "cause", event->cause.text);
 	put_number(report, "peak_rate", event->peak_rate);
 	put_number(report, "syns", event->syns);
@@ -76,18 +65,7 @@ static void report_ongoing(struct hook *hook)
 	struct snapshot *now = snapshot_take();
 
 	array_for_each(service, &now->services) {
-		struct attack_event event = {
-			.time = time(NULL) - service->seconds,
-			.start = true,
-			.scope = words("%s", service->scope),
-			.target = service->target,
-			.cause = words("%s", service->cause),
-			.peak_rate = service->peak_rate,
-			.syns = service->syns,
-			.strays = service->strays,
-			.verified = service->verified,
-			.seconds = service->seconds,
-		};
+		struct attack_event event = attack_so_far(service);
 
 		if (service->state == SERVICE_ATTACKED)
 			report_event(&event, hook);
@@ -120,7 +98,8 @@ int cmd_events(int argc, char **argv)
 	netlink_subscribe();
 	report_ongoing(hook);
 	complain("waiting for attacks to start or end");
-	module_watch_events(report_event, hook);
+	while (module_take_event(report_event, hook))
+		continue;
 	if (hook)
 		hook_finish(hook);
 	fail_not_loaded();

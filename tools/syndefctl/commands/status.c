@@ -80,32 +80,6 @@ static void print_services(const struct snapshot *now)
 		printf("\n%zu more are in /proc/net/syndef/services.\n", all - shown);
 }
 
-static void print_signature(const struct signature *signature)
-{
-	struct signature_forms forms = signature_translate(signature);
-
-	putchar('\n');
-	say(0, "Flood signature: %s.", forms.description);
-	if (forms.rule)
-		printf("  As a policy rule: %s\n", forms.rule);
-	else
-		say(2, "Real clients send such SYNs too, so no rule is offered. %s",
-		    "Use the filter to capture them, and never to drop them.");
-	printf("  As a pcap filter: %s\n", forms.filter);
-	signature_forms_free(&forms);
-}
-
-static void put_signature_forms(struct json_object *entry, const struct signature *signature)
-{
-	struct signature_forms forms = signature_translate(signature);
-
-	put_string(entry, "description", forms.description);
-	put_string(entry, "rule", forms.rule);
-	put_bool(entry, "matches_clients", !forms.rule);
-	put_string(entry, "filter", forms.filter);
-	signature_forms_free(&forms);
-}
-
 static void print_group(const uint64_t *values, enum counter_group group, const char *title)
 {
 	for_each_counter(counter) {

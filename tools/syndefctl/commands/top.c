@@ -75,15 +75,9 @@ static void print_reading(const struct view *view)
 	}
 	list = put_array(report, "fingerprints");
 	array_for_each(group, &view->samples.fingerprints.groups) {
-		const struct fingerprint *syn = &(*group)->syn;
-
 		entry = append_object(list);
 		put_number(entry, "samples", (*group)->samples);
-		put_number(entry, "length", syn->length);
-		put_string(entry, "options", syn->options.text);
-		put_number_or_null(entry, "window", syn->window);
-		put_number(entry, "ttl_min", syn->ttl_min);
-		put_number(entry, "ttl_max", syn->ttl_max);
+		put_fingerprint(entry, &(*group)->syn);
 	}
 	print_json(report);
 }

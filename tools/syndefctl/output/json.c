@@ -39,6 +39,11 @@ void put_number_or_null(struct json_object *object, const char *key, int value)
 	put(object, key, value == ANY_NUMBER ? NULL : must(json_object_new_int(value)));
 }
 
+void put_decimal(struct json_object *object, const char *key, double value)
+{
+	put(object, key, must(json_object_new_double_s(value, words("%.3f", value).text)));
+}
+
 void put_bool(struct json_object *object, const char *key, bool value)
 {
 	put(object, key, must(json_object_new_boolean(value)));
@@ -54,7 +59,7 @@ struct json_object *put_array(struct json_object *object, const char *key)
 	return put(object, key, new_array());
 }
 
-static struct json_object *append(struct json_object *array, struct json_object *value)
+struct json_object *append_value(struct json_object *array, struct json_object *value)
 {
 	if (json_object_array_add(array, value))
 		fail("out of memory");
@@ -63,12 +68,27 @@ static struct json_object *append(struct json_object *array, struct json_object 
 
 struct json_object *append_object(struct json_object *array)
 {
-	return append(array, new_object());
+	return append_value(array, new_object());
 }
 
 void append_string(struct json_object *array, const char *value)
 {
-	append(array, must(json_object_new_string(value)));
+	append_value(array, must(json_object_new_string(value)));
+}
+
+void put_target(struct json_object *object, const struct target *target)
+{
+	put_string(object, "address", *target->address.text ? target->address.text : NULL);
+	put_number_or_null(object, "port", target->port);
+}
+
+void put_fingerprint(struct json_object *object, const struct fingerprint *syn)
+{
+	put_number(object, "length", syn->length);
+	put_string(object, "options", syn->options.text);
+	put_number_or_null(object, "window", syn->window);
+	put_number(object, "ttl_min", syn->ttl_min);
+	put_number(object, "ttl_max", syn->ttl_max);
 }
 
 static void put_row(struct json_object *object, const struct proc_row *row)

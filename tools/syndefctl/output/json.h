@@ -17,11 +17,16 @@ struct json_object *new_array(void);
 void put_string(struct json_object *object, const char *key, const char *value);
 void put_number(struct json_object *object, const char *key, uint64_t value);
 void put_number_or_null(struct json_object *object, const char *key, int value);
+void put_decimal(struct json_object *object, const char *key, double value);
 void put_bool(struct json_object *object, const char *key, bool value);
 struct json_object *put_object(struct json_object *object, const char *key);
 struct json_object *put_array(struct json_object *object, const char *key);
+struct json_object *append_value(struct json_object *array, struct json_object *value);
 struct json_object *append_object(struct json_object *array);
 void append_string(struct json_object *array, const char *value);
+
+void put_target(struct json_object *object, const struct target *target);
+void put_fingerprint(struct json_object *object, const struct fingerprint *syn);
 
 typedef void signature_extender(struct json_object *entry, const struct signature *signature);
 

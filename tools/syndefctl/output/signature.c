@@ -10,6 +10,9 @@
 
 enum { TCP_DATA_OFFSET = 12, TCP_FLAGS = 13, TCP_WINDOW = 14 };
 
+const char no_rule_advice[] =
+	"Real clients send such SYNs too, so no rule is offered. Use the filter to capture them, and never to drop them.";
+
 static const struct tcp_option {
 	const char *name;
 	unsigned int kind;
@@ -146,4 +149,29 @@ void signature_forms_free(struct signature_forms *forms)
 	free(forms->description);
 	free(forms->rule);
 	free(forms->filter);
+}
+
+void print_signature(const struct signature *signature)
+{
+	struct signature_forms forms = signature_translate(signature);
+
+	putchar('\n');
+	say(0, "Flood signature: %s.", forms.description);
+	if (forms.rule)
+		printf("  As a policy rule: %s\n", forms.rule);
+	else
+		say(2, "%s", no_rule_advice);
+	printf("  As a pcap filter: %s\n", forms.filter);
+	signature_forms_free(&forms);
+}
+
+void put_signature_forms(struct json_object *entry, const struct signature *signature)
+{
+	struct signature_forms forms = signature_translate(signature);
+
+	put_string(entry, "description", forms.description);
+	put_string(entry, "rule", forms.rule);
+	put_bool(entry, "matches_clients", !forms.rule);
+	put_string(entry, "filter", forms.filter);
+	signature_forms_free(&forms);
 }

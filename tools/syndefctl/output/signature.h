@@ -3,7 +3,7 @@
 #ifndef SYNDEFCTL_OUTPUT_SIGNATURE_H
 #define SYNDEFCTL_OUTPUT_SIGNATURE_H
 
-#include "client/snapshot.h"
+#include "output/json.h"
 
 struct signature_forms {
 	char *description;
@@ -13,5 +13,11 @@ struct signature_forms {
 
 struct signature_forms signature_translate(const struct signature *signature);
 void signature_forms_free(struct signature_forms *forms);
+
+extern const char no_rule_advice[];
+
+/* All forms, as a paragraph or as members of @entry. */
+void print_signature(const struct signature *signature);
+void put_signature_forms(struct json_object *entry, const struct signature *signature);
 
 #endif /* SYNDEFCTL_OUTPUT_SIGNATURE_H */

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One attack of the history, in each of its forms. */
+#ifndef SYNDEFCTL_OUTPUT_REPORT_H
+#define SYNDEFCTL_OUTPUT_REPORT_H
+
+#include <stdio.h>
+
+#include "history/attack.h"
+#include "output/json.h"
+
+/* What a listing shows, and then with the details. */
+struct json_object *attack_json(const struct attack *attack);
+struct json_object *report_json(const struct attack *attack);
+
+void print_report(const struct attack *attack);
+
+/* These two are printers of an attack, for print_or_replace(). */
+void print_report_page(FILE *out, const void *attack);
+void print_report_pcap(FILE *out, const void *attack);
+
+/* ended after 2 min 5 s */
+struct words attack_length_words(const struct attack *attack);
+struct words source_share_words(const struct attack *attack, const struct source *source);
+
+#endif /* SYNDEFCTL_OUTPUT_REPORT_H */
