@@ -304,6 +304,39 @@ def known_clients_come_and_go():
 
 
 @case
+def known_clients_are_saved_and_restored():
+    ns, head = Netns(), "syndef-known 1\n"
+    lines = ["192.0.2.7 probe 3 500", "2001:db8:7:: handshake 999 900", "192.0.2.8 probe 1 100"]
+    lines += [f"100.64.{n // 250}.{n % 250} handshake 16 5000" for n in range(1500)]
+    text = head + "\n".join(lines) + "\nend\n"
+    for bad, words in {
+        text[:-10]: ":1504: expected",
+        text[:-4]: "cut short",
+        text.replace(head, "syndef-known 2\n"): ":1: expected format 1",
+        text.replace("192.0.2.8", "224.0.0.1"): ":4: expected a client's address",
+        text.replace("probe 3", "trust 3"): "'trust'",
+        "192.0.2.1\n": "not what 'syndefctl known save' prints",
+    }.items():
+        refused(ns, "known restore", 1, words, input=bad)
+    eq(ns.table("known"), [])
+
+    ns.ctl("known", "add", "--ttl", 9000, "100.64.0.1")
+    done = ns.ctl("known", "restore", "--json", "--elapsed", 100, input=text.replace("\n", "\r\n"))
+    eq(json.loads(done.stdout), {"restored": 1502})
+    other = Netns()
+    other.ctl("known", "restore", input=ns.ctl("known", "save").stdout)
+    known = {row.pop("address"): row for row in other.table("known")}
+    between(1495, len(known), 1502)  # five can fall into one set of four
+    for address, proof, passes, seconds in (
+        ("192.0.2.7", "probe", "3", 400),
+        ("2001:db8:7::/64", "handshake", "16", 800),
+        ("100.64.0.1", "handshake", "16", 9000),
+    ):
+        eq((known[address]["proof"], known[address]["passes"]), (proof, passes))
+        between(seconds - 50, int(known[address]["seconds"]), seconds)
+
+
+@case
 def events_run_a_program_without_a_shell():
     w, folder = World(V6), scratch()
     hook = folder / "a hook; $(false)"

@@ -7,16 +7,18 @@ import json
 import os
 import re
 import signal
+import shutil
 import subprocess
 from pathlib import Path
 
 from lib import module
-from lib.harness import case, contains, defer, eq, main, true
+from lib.harness import between, case, contains, defer, eq, main, true
 from lib.world import World, echoes
 
 SERVICE = module.TOP / "tools/packaging/libexec/service"
 MODULES = Path("/lib/modules", os.uname().release)
 SETTINGS, POLICY = Path("/etc/sysctl.d/60-syndef.conf"), Path("/etc/syndef/policy")
+STATE = Path("/var/lib/syndef")
 SRCVERSION = Path("/sys/module/syndef/srcversion")
 IMAGE = Path(os.environ["SYNDEF_KO"]).read_bytes()
 
@@ -117,16 +119,77 @@ def upgrades_without_breaking_a_connection(w):
     service(w, "reload")
     true(w.server.stats()["cookie_accepted"], "the same module is left alone")
 
-    old = SRCVERSION.read_bytes().strip()
-    (MODULES / "syndef.ko").write_bytes(IMAGE.replace(old, old[::-1]))
+    build = install_another_build()
     contains("systemctl reload", " ".join(w.server.ctl("check", check=False).stdout.split()))
     eq(service(w, "reload").returncode, 0)
-    eq((SRCVERSION.read_bytes().strip(), w.server.status()["mode"]), (old[::-1], "always"))
+    eq((SRCVERSION.read_bytes().strip(), w.server.status()["mode"]), (build, "always"))
     eq((w.server.sysctl("syndef/hold_ms"), w.server.status()["policy_rules"]), ("4321", "1"))
     true(echoes(sock))
 
 
+def install_another_build():
+    image, old = (MODULES / "syndef.ko").read_bytes(), SRCVERSION.read_bytes().strip()
+    (MODULES / "syndef.ko").write_bytes(image.replace(old, old[::-1]))
+    return old[::-1]
+
+
+def remembers(w, part, add, lives):
+    """@add gives an address a life in seconds, and @lives returns those of all addresses."""
+    long, short, deleted = (w.stranger() for _ in range(3))
+    for address, seconds in (long, 5000), (short, 1000), (deleted, 5000):
+        add(address, seconds)
+    eq(service(w, "save").returncode, 0)
+    w.server.ctl(part, "del", *["bans"] * (part == "set"), deleted)
+    for verb in "reload", "start":
+        eq((service(w, verb).returncode, deleted in lives(), short in lives()), (0, False, True))
+
+    build = install_another_build()
+    eq((service(w, "reload").returncode, SRCVERSION.read_bytes().strip()), (0, build))
+    eq((deleted in lives(), (STATE / part).stat().st_mode & 0o77), (False, 0))
+    between(800, lives()[short], 1000)
+
+    # A shutdown, half an hour without power, and a boot that loads the module early.
+    eq(service(w, "save").returncode, 0)
+    module.ensure(False)
+    os.utime(STATE / part, (0, (STATE / part).stat().st_mtime - 1800))
+    w.server.run("modprobe", "syndef")
+    eq((service(w, "save").returncode, service(w, "start").returncode), (0, 0))
+    between(3000, lives()[long], 3200)
+    true(short not in lives())
+    return long
+
+
+def remembers_known_clients(w):
+    def lives():
+        return {row["address"]: int(row["seconds"]) for row in w.server.table("known")}
+
+    real = w.stranger()
+    eq(w.served(source=real), 1)
+    remembers(w, "known", lambda a, s: w.server.ctl("known", "add", "--ttl", s, a), lives)
+    w.server.set(mode="always")
+    eq((w.served(source=real), w.server.stats()["pass_known"]), (1, 1))
+
+    module.ensure(False)
+    (STATE / "known").write_text("syndef-known 1\n192.0.2.1 handshake 16 100\n")
+    done = service(w, "start")
+    eq((done.returncode, lives(), w.server.status()["policy_rules"]), (1, {}, "1"))
+    eq(("cut short" in done.stderr, (STATE / "known.refused").exists()), (True, True))
+
+
+def remembers_live_sets(w):
+    def lives():
+        entries = json.loads(w.server.ctl("set", "list", "--json", "bans").stdout)
+        return {entry["prefix"]: entry["seconds"] for entry in entries}
+
+    good = POLICY.read_text()
+    POLICY.write_text("drop from $bans\n")
+    banned = remembers(w, "set", lambda a, s: w.server.ctl("set", "add", "--ttl", s, "bans", a), lives)
+    eq((w.served(source=banned, seconds=0.3), w.served()), (0, 1))
+    POLICY.write_text(good)
+
+
 def stops_once_its_cookies_have_expired(w):
+    w.server.set(mode="always")
     eq(w.served(3), 3)
     stopping = w.server.start(SERVICE, "stop", stdout=subprocess.PIPE, start_new_session=True)
     contains("cookies to expire", stopping.stdout.readline())
@@ -161,6 +224,7 @@ def life_of_the_service():
     (MODULES / "syndef.ko").write_bytes(IMAGE)
     w.server.run("depmod")
     POLICY.parent.mkdir(exist_ok=True)
+    shutil.rmtree(STATE, ignore_errors=True)
     module.ensure(False)
     w.serve()
 
@@ -169,6 +233,8 @@ def life_of_the_service():
     names_a_setting_that_is_ignored(w)
     removes_the_rules_of_a_deleted_policy(w)
     upgrades_without_breaking_a_connection(w)
+    remembers_known_clients(w)
+    remembers_live_sets(w)
     stops_once_its_cookies_have_expired(w)
     field_21_the_kernel_rejects_it(w)
 

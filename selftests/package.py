@@ -44,7 +44,7 @@ def completion_knows_the_commands():
         _syndefctl {CTL} "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}" """
     for line, words in {
         "s": "secrets status suggest",
-        "--json known ": "add del flush list",
+        "--json known ": "add del flush list restore save",
         "policy l": "load",
         "explain challenge_c": "challenge_cookie",
         "events --e": "--exec",

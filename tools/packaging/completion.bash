@@ -26,7 +26,8 @@ _syndefctl() {
 	--exec) mapfile -t COMPREPLY < <(compgen -c -- "$current") ;;
 	--dev) mapfile -t COMPREPLY < <(compgen -W "$(ls /sys/class/net)" -- "$current") ;;
 	--family) mapfile -t COMPREPLY < <(compgen -W "ipv4 ipv6" -- "$current") ;;
-	--output | --history | --last | --from | --ttl | --interval | --local | --timeout) COMPREPLY=() ;;
+	--output | --history | --from | --local) COMPREPLY=() ;;
+	--ttl | --interval | --timeout | --last | --elapsed) COMPREPLY=() ;;
 	*)
 		word=$(_syndefctl_words "$program" "${before[0]-}" $((${#before[@]} + 1)) \
 			"$current" 2>/dev/null | sort -u)

@@ -7,9 +7,8 @@
 #include "client/requests.h"
 #include "commands/args.h"
 #include "commands/commands.h"
+#include "commands/known_file.h"
 #include "output/json.h"
-
-#define TTL_MAX_S	(365 * 24 * 60 * 60)
 
 /* IPv6 clients are known by network. */
 #define V6_BITS		64
@@ -56,17 +55,46 @@ static void print_clients(const struct known_list *known)
 		       client->proof.text, client->passes, duration_words(client->seconds).text);
 }
 
-static int known_list(int argc, char **argv)
+static int show_clients(void (*print)(const struct known_list *known))
 {
-	struct known_list known;
+	struct known_list known = module_known_list();
 
-	operands(argc, argv, 0, 0, "known list");
-	known = module_known_list();
 	if (json_wanted)
 		print_json(clients_json(&known));
 	else
-		print_clients(&known);
+		print(&known);
 	free(known.clients.at);
+	return EXIT_SUCCESS;
+}
+
+static int known_list(int argc, char **argv)
+{
+	operands(argc, argv, 0, 0, "known list");
+	return show_clients(print_clients);
+}
+
+static int known_save(int argc, char **argv)
+{
+	operands(argc, argv, 0, 0, "known save");
+	return show_clients(known_file_print);
+}
+
+static int known_restore(int argc, char **argv)
+{
+	static const struct option options[] = { { "elapsed", required_argument, NULL, 'e' }, {} };
+	struct json_object *result;
+	uint32_t elapsed = 0;
+	size_t alive;
+
+	while (next_option(argc, argv, options))
+		elapsed = parse_number("--elapsed", optarg, 0, UINT32_MAX);
+	operands(argc, argv, 0, 0, "known restore [--elapsed SECONDS]");
+	alive = known_file_restore(elapsed);
+	if (json_wanted) {
+		result = new_object();
+		put_number(result, "restored", alive);
+		print_json(result);
+	}
 	return EXIT_SUCCESS;
 }
 
@@ -95,7 +123,7 @@ static int known_add(int argc, char **argv)
 	uint32_t seconds = 0;
 
 	while (next_option(argc, argv, options))
-		seconds = parse_number("--ttl", optarg, 1, TTL_MAX_S);
+		seconds = parse_number("--ttl", optarg, 1, KNOWN_TTL_MAX_S);
 	argv = operands(argc, argv, 1, INT_MAX, "known add [--ttl SECONDS] SOURCE...");
 	return change_each(true, argv, seconds);
 }
@@ -118,7 +146,7 @@ int cmd_known(int argc, char **argv)
 {
 	static const struct subcommand subcommands[] = {
 		{ "list", known_list }, { "add", known_add }, { "del", known_del },
-		{ "flush", known_flush }, {}
+		{ "flush", known_flush }, { "save", known_save }, { "restore", known_restore }, {}
 	};
 
 	return run_subcommand(argc, argv, subcommands);

@@ -34,6 +34,7 @@ static const struct command {
 	{ "known", "add [--ttl SECONDS] SOURCE...", "Vouch for clients" },
 	{ "known", "del SOURCE...", "Forget clients" },
 	{ "known", "flush", "Forget them all" },
+	{ "known", "save|restore [--elapsed SECONDS]", "Write them out, or read them back" },
 	{ "events", "[--exec PROGRAM [--timeout SECONDS]]", "Report attacks as they start and end",
 	  cmd_events, true },
 	{ "attacks", "[--last COUNT] [--history FILE]", "List past attacks", cmd_attacks, true },
