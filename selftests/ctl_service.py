@@ -177,13 +177,16 @@ def remembers_known_clients(w):
 
 
 def remembers_live_sets(w):
+    def add(address, seconds):
+        w.server.ctl("set", "add", "--ttl", seconds, "bans", address)
+
     def lives():
         entries = json.loads(w.server.ctl("set", "list", "--json", "bans").stdout)
-        return {entry["prefix"]: entry["seconds"] for entry in entries}
+        return {entry["prefix"].split("/")[0]: entry["seconds"] for entry in entries}
 
     good = POLICY.read_text()
-    POLICY.write_text("drop from $bans\n")
-    banned = remembers(w, "set", lambda a, s: w.server.ctl("set", "add", "--ttl", s, "bans", a), lives)
+    POLICY.write_text("drop from set bans\n")
+    banned = remembers(w, "set", add, lives)
     eq((w.served(source=banned, seconds=0.3), w.served()), (0, 1))
     POLICY.write_text(good)
 

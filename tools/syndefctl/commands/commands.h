@@ -7,6 +7,7 @@ int cmd_attacks(int argc, char **argv);
 int cmd_check(int argc, char **argv);
 int cmd_events(int argc, char **argv);
 int cmd_explain(int argc, char **argv);
+int cmd_flowspec(int argc, char **argv);
 int cmd_gateway(int argc, char **argv);
 int cmd_known(int argc, char **argv);
 int cmd_metrics(int argc, char **argv);
