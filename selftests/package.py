@@ -61,7 +61,7 @@ def uninstall_undoes_install():
         contains(f"({version})", (PACKAGING / "debian/changelog").read_text().splitlines()[0])
         contains(f"\nVersion: {version}\n", (PACKAGING / "syndef.spec").read_text())
         units = "".join(path.read_text() for path in Path(root).rglob("*.service"))
-        for program in re.findall(r"^Exec\w+=(\S+)", units, re.M):
+        for program in re.findall(r"^Exec\w+=-?(\S+)", units, re.M):
             true(Path(root + program).is_file(), program)
 
         run("make", "-s", "uninstall", "DESTDIR=" + root, "PREFIX=/opt")

@@ -7,6 +7,7 @@
 #include "account.h"
 
 #define UNANSWERED(hurdle)	SYNDEF_HURDLE_##hurdle
+#define BLOCKED(hurdle)		(SYNDEF_HURDLE_##hurdle | SYNDEF_ACCOUNT_BLOCKED)
 #define CLIENT(hurdle)		(SYNDEF_HURDLE_##hurdle | SYNDEF_ACCOUNT_CLIENT)
 
 const u8 syndef_account_reasons[SYNDEF_COUNTER_MAX] = {
@@ -19,7 +20,7 @@ const u8 syndef_account_reasons[SYNDEF_COUNTER_MAX] = {
 	[SYNDEF_C_drop_listener]	= UNANSWERED(FIREWALL),
 	[SYNDEF_C_drop_send_failed]	= UNANSWERED(NO_ROUTE),
 	[SYNDEF_C_drop_accept_queue]	= CLIENT(ACCEPT_QUEUE),
-	[SYNDEF_C_drop_policy]		= CLIENT(POLICY),
+	[SYNDEF_C_drop_policy]		= BLOCKED(POLICY),
 	[SYNDEF_C_pass_known]		= CLIENT(NONE),
 	[SYNDEF_C_pass_proven]		= CLIENT(PROBE),
 	[SYNDEF_C_pass_retransmit]	= CLIENT(NONE),
@@ -35,28 +36,39 @@ const u8 syndef_account_reasons[SYNDEF_COUNTER_MAX] = {
 #define MARK_DATA		0xff
 
 struct mark {
-	u32 *slot;
+	u32 *set;
 	u32 tag;
 };
 
 static struct mark find_mark(const struct syndef_state *state, u64 hash)
 {
 	return (struct mark){
-		.slot = &state->services->outcomes.marks[hash >> (64 - SYNDEF_MARK_BITS)],
+		.set = state->services->outcomes.marks[hash >> (64 - SYNDEF_MARK_BITS)],
 		.tag = hash & ~MARK_DATA,
 	};
 }
 
 static u8 read_mark(struct mark mark)
 {
-	u32 word = READ_ONCE(*mark.slot);
+	int i;
 
-	return (word & ~MARK_DATA) == mark.tag ? word : 0;
+	for (i = 0; i < SYNDEF_MARK_WAYS; i++) {
+		u32 word = READ_ONCE(mark.set[i]);
+
+		if ((word & ~MARK_DATA) == mark.tag)
+			return word;
+	}
+	return 0;
 }
 
+/* A mark that is pushed out, or lost to another CPU, miscounts one connection. */
 static void write_mark(struct mark mark, u8 data)
 {
-	WRITE_ONCE(*mark.slot, mark.tag | data);
+	int i;
+
+	for (i = SYNDEF_MARK_WAYS - 1; i; i--)
+		WRITE_ONCE(mark.set[i], READ_ONCE(mark.set[i - 1]));
+	WRITE_ONCE(mark.set[0], mark.tag | data);
 }
 
 /* The retransmission filter's hash of the SYN that began the packet's connection. */
@@ -95,33 +107,24 @@ static void turn_away(struct syndef_state *state, struct syndef_facts *f, enum s
 }
 
 /* Anyone can forge a known address, so each counts once a second at most. */
-static void turn_away_if_known(struct syndef_state *state, struct syndef_facts *f,
-			       enum syndef_hurdle hurdle)
+void syndef_account_known(struct syndef_state *state, struct syndef_facts *f, u64 id,
+			  enum syndef_hurdle hurdle)
 {
-	const struct syndef_client *client = syndef_facts_client(f);
-	struct mark second;
+	u64 hash = (id * state->known.key + syndef_seconds(f->now)) * state->handshakes.key[0];
+	struct mark second = find_mark(state, hash);
 
-	if (likely(!client))
-		return;
-	second = find_mark(state, (READ_ONCE(client->id) * state->known.key +
-				   syndef_seconds(f->now)) * state->handshakes.key[0]);
 	if (read_mark(second))
 		return;
 	write_mark(second, MARK_TURNED_AWAY);
 	turn_away(state, f, hurdle);
 }
 
+/* Asking whether it is a retransmission enters it in the filter, for its handshake to find. */
 static void account_dropped_syn(struct syndef_state *state, struct syndef_facts *f,
 				const struct syndef_verdict *v, enum syndef_hurdle hurdle)
 {
-	if (!(v->updates & SYNDEF_DO_SAMPLE))
-		syndef_services_lookup(state->services, &f->pkt.flow, &f->target);
-	syndef_outcomes_unanswered(&state->services->outcomes, syndef_account_row(&f->target),
-				   hurdle);
-	turn_away_if_known(state, f, hurdle);
-	/* Asking enters it in the filter, where its handshake will find it. */
-	if (hurdle == SYNDEF_HURDLE_ACCEPT_QUEUE)
-		syndef_fact_retransmitted(f);
+	syndef_account_blocked(state, f, v, hurdle);
+	syndef_fact_retransmitted(f);
 }
 
 static bool accept_queue_is_full(struct syndef_facts *f)

@@ -5,14 +5,17 @@
 
 #include "decide/verdict.h"
 
-/* For each reason, its hurdle, and whether that is all there is to count. */
-#define SYNDEF_ACCOUNT_HURDLE	0x7f
-#define SYNDEF_ACCOUNT_CLIENT	0x80
+/* For each reason, its hurdle. Without a flag, there is only an unanswered SYN to count. */
+#define SYNDEF_ACCOUNT_HURDLE	0x3f
+#define SYNDEF_ACCOUNT_BLOCKED	0x40	/* it may be a known client's */
+#define SYNDEF_ACCOUNT_CLIENT	0x80	/* it takes a closer look */
 
 extern const u8 syndef_account_reasons[SYNDEF_COUNTER_MAX];
 
 void syndef_account_client(struct syndef_state *state, struct syndef_facts *f,
 			   const struct syndef_verdict *v);
+void syndef_account_known(struct syndef_state *state, struct syndef_facts *f, u64 id,
+			  enum syndef_hurdle hurdle);
 void syndef_account_served(struct syndef_state *state, struct syndef_facts *f,
 			   const struct syndef_verdict *v);
 
@@ -32,6 +35,22 @@ static inline void syndef_account_handshake(struct syndef_state *state, struct s
 		syndef_account_served(state, f, v);
 }
 
+static __always_inline void syndef_account_blocked(struct syndef_state *state,
+						   struct syndef_facts *f,
+						   const struct syndef_verdict *v,
+						   enum syndef_hurdle hurdle)
+{
+	u64 id = syndef_client_id(&f->pkt.flow.saddr, f->pkt.flow.v6);
+
+	/* A rule's verdict may have been reached without looking for the service. */
+	if (!(v->updates & ~SYNDEF_DO_RECORD_DATAGRAM))
+		syndef_services_lookup(state->services, &f->pkt.flow, &f->target);
+	syndef_outcomes_unanswered(&state->services->outcomes, syndef_account_row(&f->target),
+				   hurdle);
+	if (syndef_known_find(&state->known, id, syndef_seconds(f->now)))
+		syndef_account_known(state, f, id, hurdle);
+}
+
 /* Call this before the verdict's updates are made. */
 static __always_inline void syndef_account(struct syndef_state *state, struct syndef_facts *f,
 					   const struct syndef_verdict *v)
@@ -42,6 +61,8 @@ static __always_inline void syndef_account(struct syndef_state *state, struct sy
 		return;
 	if (what & SYNDEF_ACCOUNT_CLIENT || v->release)
 		syndef_account_client(state, f, v);
+	else if (what & SYNDEF_ACCOUNT_BLOCKED)
+		syndef_account_blocked(state, f, v, what & SYNDEF_ACCOUNT_HURDLE);
 	else
 		syndef_outcomes_unanswered(&state->services->outcomes,
 					   syndef_account_row(&f->target), what);

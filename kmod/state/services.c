@@ -75,6 +75,7 @@ void syndef_services_review_outcomes(struct syndef_services *table, unsigned lon
 	int id;
 
 	for (id = 0; id <= SYNDEF_OUTCOMES_ALL; id++) {
+		/* An entry that is taken just now has nothing to show yet. */
 		if (id < SYNDEF_SERVICES && data_race(table->pool[id].life) == SYNDEF_FREE)
 			continue;
 		spin_lock_bh(&table->lock);

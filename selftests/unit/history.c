@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-// SOURCES: tools/syndefctl/base/*.c tools/syndefctl/client/snapshot.c tools/syndefctl/history/attack.c -Wl,--no-as-needed -lsqlite3
+// SOURCES: tools/syndefctl/base/[a-z]*.c tools/syndefctl/client/snapshot.c tools/syndefctl/history/attack.c -Wl,--no-as-needed -lsqlite3
 #include <sys/stat.h>
 
 #include "history_support.h"

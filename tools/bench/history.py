@@ -14,11 +14,11 @@ STATED_MIB, STATED_ATTACKS = 160, 10000
 
 
 def build_filler() -> None:
-    sources = *TOOL.glob("base/*.c"), TOOL / "client/snapshot.c", "tools/bench/history.c"
-    store = TOOL / "history/attack.c", TOOL / "history/store.c"
+    parts = "base/*.c", "client/snapshot.c", "history/attack.c", "history/store.c"
+    sources = ["tools/bench/history.c", *(str(path) for part in parts for path in TOOL.glob(part))]
     flags = "-O2", "-D_GNU_SOURCE", "-Ikmod", "-Iselftests/unit", f"-I{TOOL}"
     Path(FILLER).parent.mkdir(parents=True, exist_ok=True)
-    subprocess.run(["cc", *flags, "-o", FILLER, *sources, *store, "-lsqlite3"], check=True)
+    subprocess.run(["cc", *flags, "-o", FILLER, *sources, "-lsqlite3"], check=True)
 
 
 def judge(name: str, value: str, target: str, met: bool) -> None:

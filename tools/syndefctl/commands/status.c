@@ -105,13 +105,22 @@ static void print_counters(const uint64_t *values)
 	print_group(values, GROUP_EVENT, "Outcomes");
 }
 
+/* A rule can turn clients away from a service that is not listed. */
+static bool has_unlisted_trouble(const struct snapshot *now)
+{
+	array_for_each(service, &now->services) {
+		if (outcomes_sum(&service->clients.recent, SYNDEF_FATE_TURNED_AWAY))
+			return false;
+	}
+	return outcomes_sum(&now->clients.recent, SYNDEF_FATE_TURNED_AWAY) ||
+	       (!now->services.count && outcomes_sum(&now->clients.recent, SYNDEF_FATE_UNANSWERED));
+}
+
 static void print_status(const struct snapshot *now)
 {
 	print_headline(now);
 	print_services(now);
-	/* A rule can turn clients away from a service that is not listed. */
-	if (outcomes_sum(&now->clients.recent, SYNDEF_FATE_TURNED_AWAY) ||
-	    (!now->services.count && outcomes_sum(&now->clients.recent, SYNDEF_FATE_UNANSWERED))) {
+	if (has_unlisted_trouble(now)) {
 		putchar('\n');
 		print_clients(0, "Clients of all services", &now->clients);
 	}

@@ -28,7 +28,7 @@ static const char head[] =
 	"  padding: 0 1em }\n"
 	"h1 { font-size: 1.5em; margin: 0; overflow-wrap: anywhere }\n"
 	"h2 { font-size: 1.1em; margin: 1.6em 0 .4em }\n"
-	"dl { display: flex; flex-wrap: wrap; gap: .6em 2.2em }\n"
+	"dl { display: flex; flex-wrap: wrap; gap: .6em 1.6em }\n"
 	"dd { margin: 0; font-size: 1.4em; font-weight: 600 }\n"
 	"dt, small { opacity: .75 }\n"
 	"td { padding: .1em 1em .1em 0; vertical-align: top }\n"
@@ -46,7 +46,7 @@ static const char * const series_titles[SERIES_COUNT] = {
 	[SERIES_syns] = "SYNs",
 	[SERIES_strays] = "Strays",
 	[SERIES_served] = "Clients served",
-	[SERIES_delayed] = "Of those, delayed",
+	[SERIES_delayed] = "Delayed",
 	[SERIES_turned_away] = "Turned away",
 };
 
@@ -138,8 +138,9 @@ static void draw_chart(FILE *out, const struct attack *attack, const char *title
 
 	FILL(out, "<h2>$</h2>\n<div>", title);
 	for (enum series series = first; series <= last; series++) {
-		FILL(out, "<span><b class=$>&#9632;</b>$</span> ", series_names[series],
-		     series_titles[series]);
+		if (attack->total[series])
+			FILL(out, "<span><b class=$>&#9632;</b>$</span> ", series_names[series],
+			     series_titles[series]);
 		for (size_t i = 1; i < attack->readings.count; i++)
 			peak = max(peak, reading_rate(&attack->readings.at[i], series));
 	}
