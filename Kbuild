@@ -6,11 +6,11 @@ syndef-y := $(addprefix kmod/, \
 	$(addprefix compat/, cpu_lock.o grace.o kernel.o symbol.o) \
 	$(addprefix lib/, known.o policy_tree.o signature.o) \
 	$(addprefix state/, attacks.o challenges.o counters.o detector.o handshakes.o offers.o \
-		pressure.o replies.o samples.o settings.o state.o) \
+		outcomes.o pressure.o replies.o samples.o settings.o state.o) \
 	$(addprefix decide/, cookie_ack.o reply.o) \
 	$(addprefix host/, conntrack_calls.o cpu.o firewall.o inject.o policy.o prune.o rules.o \
 		secrets.o splice.o) \
-	$(addprefix datapath/, act.o datapath.o hold.o last_hook.o unit.o) \
+	$(addprefix datapath/, account.o act.o datapath.o hold.o last_hook.o unit.o) \
 	$(addprefix control/, explain.o genl.o main.o net.o netlink.o netlink_clients.o \
 		netlink_gateway.o netlink_policy.o proc.o secrets_file.o sysctl.o worker.o))
 

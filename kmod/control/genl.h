@@ -25,6 +25,8 @@ int syndef_nl_known_add(struct sk_buff *skb, struct genl_info *info);
 int syndef_nl_known_del(struct sk_buff *skb, struct genl_info *info);
 int syndef_nl_known_flush(struct sk_buff *skb, struct genl_info *info);
 int syndef_nl_known_dump(struct sk_buff *msg, struct netlink_callback *cb);
+int syndef_nl_known_restore(struct sk_buff *skb, struct genl_info *info);
+int syndef_nl_packet_dump(struct sk_buff *msg, struct netlink_callback *cb);
 int syndef_nl_sample_dump(struct sk_buff *msg, struct netlink_callback *cb);
 int syndef_nl_explain(struct sk_buff *skb, struct genl_info *info);
 int syndef_nl_policy_load(struct sk_buff *skb, struct genl_info *info);

@@ -103,6 +103,8 @@ static const struct genl_ops ops[] = {
 	OP(GATEWAY_SET,	 .doit = syndef_nl_gateway_set, ATTRS(gateway_attrs)),
 	OP(GATEWAY_DEL,	 .doit = syndef_nl_gateway_del, ATTRS(gateway_attrs)),
 	OP(GATEWAY_GET,	 .dumpit = syndef_nl_gateway_dump),
+	OP(PACKET_GET,	 .dumpit = syndef_nl_packet_dump),
+	OP(KNOWN_RESTORE, .doit = syndef_nl_known_restore, ATTRS(policy_attrs)),
 };
 
 static const struct genl_multicast_group groups[] = {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "account.h"
 #include "commit.h"
 
 /* What a flood's packets ask for. All else is out of their way. */
@@ -89,9 +90,10 @@ static noinline void take_sample(struct syndef_samples *samples, struct syndef_f
 		.dport		= f->pkt.flow.dport,
 		.attack		= f->target.attack->id,
 		.reason		= v->reason,
+		.stray		= !syndef_packet_is_syn(&f->pkt),
 	};
 
-	syndef_sample_add(samples, &sample);
+	syndef_sample_add(samples, &sample, syndef_fetch_headers(f), f->pkt.thoff + f->pkt.thlen);
 }
 
 static void update_budgets(struct syndef_replies *replies, const struct syndef_facts *f, u64 updates)
@@ -287,6 +289,7 @@ static bool ask_worker(bool *wanted)
 static noinline bool commit_rest(struct syndef_state *state, struct syndef_facts *f,
 				 const struct syndef_verdict *v)
 {
+	syndef_account_handshake(state, f, v);
 	update_budgets(&state->replies, f, v->updates);
 	update_known(&state->known, f, v->updates);
 	update_handshakes(state, f, v);
@@ -336,12 +339,17 @@ static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
 bool syndef_commit(struct syndef_state *state, struct syndef_facts *f,
 		   const struct syndef_verdict *v)
 {
-	bool wake = unlikely(v->updates & ~FLOOD_UPDATES) && commit_rest(state, f, v);
+	bool wake;
 
+	syndef_account(state, f, v);
+	wake = unlikely(v->updates & ~FLOOD_UPDATES) && commit_rest(state, f, v);
 	if (v->updates & SYNDEF_DO_RECORD_SEGMENT)
 		*f->last_segment = syndef_segment_word(f->hash, &f->pkt);
-	if (v->updates & SYNDEF_DO_TALLY_STRAY)
+	if (v->updates & SYNDEF_DO_TALLY_STRAY) {
+		if (unlikely(f->sampled) && f->target.attacked && v->reason)
+			take_sample(&state->samples, f, v);
 		return tally_event(state, f, SYNDEF_STRAYS, 1) || wake;
+	}
 	return commit_syn(state, f, v) || wake;
 }
 

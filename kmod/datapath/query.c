@@ -68,6 +68,11 @@ void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options
 	syndef_options_parse(options, query_of(f)->rx.skb->data + f->pkt.thoff, f->pkt.thlen);
 }
 
+const u8 *syndef_fetch_headers(struct syndef_facts *f)
+{
+	return query_of(f)->rx.skb->data;
+}
+
 bool syndef_fetch_checksum_ok(struct syndef_facts *f)
 {
 	return syndef_rx_checksum_ok(&query_of(f)->rx);

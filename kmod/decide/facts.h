@@ -162,6 +162,8 @@ struct syndef_facts {
 /* The action of the first rule that matches. */
 enum syndef_action syndef_fetch_policy(struct syndef_facts *f);
 void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options);
+/* A TCP segment's bytes, from the IP header to the end of the options. */
+const u8 *syndef_fetch_headers(struct syndef_facts *f);
 bool syndef_fetch_checksum_ok(struct syndef_facts *f);
 enum syndef_socket syndef_fetch_socket(struct syndef_facts *f);
 /* NULL if nothing listens. */

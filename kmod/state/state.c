@@ -90,7 +90,7 @@ size_t syndef_state_memory(const struct syndef_state *state)
 	size_t each = sizeof(struct syndef_counters) + sizeof(struct syndef_recent) +
 		      sizeof(struct syndef_meters) + sizeof(struct syndef_sample_ring) +
 		      sizeof(struct syndef_replies_cpu) + sizeof(struct syndef_tallies) +
-		      sizeof(struct syndef_pressure);
+		      sizeof(struct syndef_pressure) + sizeof(struct syndef_unanswered);
 
 	return num_possible_cpus() * each + sizeof(*state->services) + known_bytes(&state->known) +
 	       PENDING_BYTES + CACHE_BYTES + filter_bytes(&state->retransmits) +

@@ -56,6 +56,12 @@ enum syndef_cmd {
 	SYNDEF_CMD_GATEWAY_SET,
 	SYNDEF_CMD_GATEWAY_DEL,		/* ADDRESS */
 	SYNDEF_CMD_GATEWAY_GET,		/* dump -> ADDRESS, AGE_MS, SIZE (listeners) */
+	/*
+	 * dump -> SOURCE, ADDRESS, PORT, AGE_MS, REASON, LENGTH, DATA (IP and TCP
+	 * headers): the samples of SAMPLE_GET, and those of strays in an attack.
+	 */
+	SYNDEF_CMD_PACKET_GET,
+	SYNDEF_CMD_KNOWN_RESTORE,	/* DATA (struct syndef_saved_client[]) */
 };
 
 enum syndef_attr {
@@ -110,6 +116,15 @@ struct syndef_listener {
 	__u16 window;
 	__u8 wscale;
 	__u8 flags;
+};
+
+/* One that is already known stays as it is. */
+struct syndef_saved_client {
+	__u8 address[16];	/* IPv4 in the first four */
+	__u32 seconds;
+	__u16 passes;
+	__u8 v6;
+	__u8 handshake;		/* or else its proof was a probe */
 };
 
 /* X(ID, name). The names are values of "challenge", and actions of a policy rule. */

@@ -24,6 +24,7 @@
 #include "state/flows.c"
 #include "state/handshakes.c"
 #include "state/offers.c"
+#include "state/outcomes.c"
 #include "state/pressure.c"
 #include "state/replies.c"
 #include "state/samples.c"
@@ -39,6 +40,7 @@
 #include "decide/segment.c"
 #include "decide/stray.c"
 #include "decide/syn.c"
+#include "datapath/account.c"
 #include "datapath/commit.c"
 
 /* What the host would say about a packet. All zero is a local listener and no firewall. */
@@ -82,6 +84,13 @@ static const struct host *fetch(unsigned int fact)
 enum syndef_action syndef_fetch_policy(struct syndef_facts *f)
 {
 	return fetch(SYNDEF_FACT_POLICY)->policy;
+}
+
+const u8 *syndef_fetch_headers(struct syndef_facts *f)
+{
+	static const u8 headers[SYNDEF_SAMPLE_BYTES];
+
+	return headers;
 }
 
 void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options)

@@ -28,8 +28,8 @@
 #define get_random_bytes(p, n)	random_fill(p, n)
 #define memzero_explicit(p, n)	memset(p, 0, n)
 
-#define ARENA_SIZE		(4UL << 20)
-#define PERCPU_SIZE		(64UL << 10)
+#define ARENA_SIZE		(5UL << 20)
+#define PERCPU_SIZE		(128UL << 10)
 
 static char arena[ARENA_SIZE] __attribute__((__aligned__(PAGE_SIZE)));
 static size_t arena_used = 2 * PERCPU_SIZE, percpu_used;
@@ -69,8 +69,11 @@ static inline void arena_reset(void)
 #define per_cpu_ptr(p, cpu)		((__typeof__(p))((char *)(p) + (cpu) * PERCPU_SIZE))
 #define this_cpu_ptr(p)			per_cpu_ptr(p, current_cpu)
 
-typedef int spinlock_t;
+typedef int spinlock_t, atomic_t;
 
+#define atomic_read(p)			(*(p))
+#define atomic_inc(p)			(++*(p))
+#define atomic_xchg(p, value)		__atomic_exchange_n(p, value, __ATOMIC_RELAXED)
 #define spin_lock_init(lock)		((void)(lock))
 #define spin_lock(lock)			(*(lock) = 1)
 #define spin_unlock(lock)		(*(lock) = 0)

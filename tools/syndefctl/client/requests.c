@@ -110,9 +110,9 @@ static void on_event(const struct reply *reply, void *context)
 		watch->handler(&event, watch->context);
 }
 
-void module_watch_events(event_handler *handler, void *context)
+bool module_take_event(event_handler *handler, void *context)
 {
-	netlink_listen(on_event, &(struct event_watch){ handler, context });
+	return netlink_take_event(on_event, &(struct event_watch){ handler, context });
 }
 
 struct listener_walk {

@@ -62,8 +62,8 @@ struct attack_event {
 
 typedef void event_handler(const struct attack_event *event, void *context);
 
-/* After netlink_subscribe(), give events to @handler until the module is unloaded. */
-void module_watch_events(event_handler *handler, void *context);
+/* After netlink_subscribe(), give @handler the next event. False if the module is unloaded. */
+bool module_take_event(event_handler *handler, void *context);
 
 typedef void listener_handler(const struct address *address, const struct syndef_listener *offer,
 			      void *context);
