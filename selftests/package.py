@@ -44,7 +44,7 @@ def completion_knows_the_commands():
         _syndefctl {CTL} "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[@]}}" """
     for line, words in {
         "s": "secrets set status suggest",
-        "--json known ": "add del flush list",
+        "--json known ": "add del flush list restore save",
         "policy l": "load",
         "explain challenge_c": "challenge_cookie",
         "events --e": "--exec",
@@ -61,7 +61,7 @@ def uninstall_undoes_install():
         contains(f"({version})", (PACKAGING / "debian/changelog").read_text().splitlines()[0])
         contains(f"\nVersion: {version}\n", (PACKAGING / "syndef.spec").read_text())
         units = "".join(path.read_text() for path in Path(root).rglob("*.service"))
-        for program in re.findall(r"^Exec\w+=(\S+)", units, re.M):
+        for program in re.findall(r"^Exec\w+=-?(\S+)", units, re.M):
             true(Path(root + program).is_file(), program)
 
         run("make", "-s", "uninstall", "DESTDIR=" + root, "PREFIX=/opt")

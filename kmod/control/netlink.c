@@ -117,6 +117,8 @@ static const struct genl_ops ops[] = {
 	OP(SET_REPLACE,	 .doit = syndef_nl_set_replace, ATTRS(set_attrs)),
 	OP(SET_READ,	 .doit = syndef_nl_set_read, ATTRS(set_attrs)),
 	OP(SOURCE_GET,	 .dumpit = syndef_nl_source_dump),
+	OP(PACKET_GET,	 .dumpit = syndef_nl_packet_dump),
+	OP(KNOWN_RESTORE, .doit = syndef_nl_known_restore, ATTRS(policy_attrs)),
 };
 
 static const struct genl_multicast_group groups[] = {

@@ -82,6 +82,11 @@ void syndef_fetch_options(struct syndef_facts *f, struct syndef_options *options
 	syndef_options_parse(options, syndef_rx_tcp(&query_of(f)->rx), f->pkt.thlen);
 }
 
+const u8 *syndef_fetch_headers(struct syndef_facts *f)
+{
+	return syndef_rx_ip(&query_of(f)->rx);
+}
+
 /* Only an sk_buff tells whether a sender on this machine has left its checksum to the card. */
 bool syndef_fetch_checksum_ok(struct syndef_facts *f)
 {

@@ -52,6 +52,7 @@ bool syndef_attack_start(struct syndef_services *table, struct syndef_service *s
 		service->peak_rate = 0;
 		service->peak_unfinished = syndef_load_unfinished(load);
 		set_rate(service, load, settings->interval_ms);
+		syndef_outcomes_restart(&table->outcomes, service->id, now);
 		WRITE_ONCE(service->many_strays, cause == SYNDEF_CAUSE_STRAYS);
 		WRITE_ONCE(service->cause, cause);
 		syndef_defence_begin(table, service, settings, now);

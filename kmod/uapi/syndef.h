@@ -78,6 +78,12 @@ enum syndef_cmd {
 	SYNDEF_CMD_SET_READ,		/* NAME, [DATA (one)] -> DATA: a chunk of those after it */
 	/* dump -> SOURCE, PREFIX_LENGTH, IN_POLICY, CONNECTIONS, REFUSED: heavy, proven sources */
 	SYNDEF_CMD_SOURCE_GET,
+	/*
+	 * dump -> SOURCE, ADDRESS, PORT, AGE_MS, REASON, LENGTH, DATA (IP and TCP
+	 * headers): the samples of SAMPLE_GET, and those of strays in an attack.
+	 */
+	SYNDEF_CMD_PACKET_GET,
+	SYNDEF_CMD_KNOWN_RESTORE,	/* DATA (struct syndef_saved_client[]) */
 };
 
 enum syndef_attr {
@@ -170,6 +176,15 @@ enum syndef_mode {
 	SYNDEF_MODE_OBSERVE,
 	SYNDEF_MODE_AUTO,
 	SYNDEF_MODE_ALWAYS,
+};
+
+/* One that is already known stays as it is. */
+struct syndef_saved_client {
+	__u8 address[16];	/* IPv4 in the first four */
+	__u32 seconds;
+	__u16 passes;
+	__u8 v6;
+	__u8 handshake;		/* or else its proof was a probe */
 };
 
 /* X(ID, name). The names are values of "challenge", and actions of a policy rule. */

@@ -30,7 +30,8 @@ _syndefctl() {
 	--exec) mapfile -t COMPREPLY < <(compgen -c -- "$current") ;;
 	--dev) mapfile -t COMPREPLY < <(compgen -W "$(ls /sys/class/net)" -- "$current") ;;
 	--family) mapfile -t COMPREPLY < <(compgen -W "ipv4 ipv6" -- "$current") ;;
-	--elapsed | --output | --from | --ttl | --interval | --local | --timeout) COMPREPLY=() ;;
+	--output | --history | --socket | --from | --local) COMPREPLY=() ;;
+	--ttl | --interval | --timeout | --last | --elapsed | --rate | --hold) COMPREPLY=() ;;
 	*)
 		word=$(_syndefctl_words "$program" "${before[0]-}" $((${#before[@]} + 1)) \
 			"$current" 2>/dev/null | sort -u)

@@ -6,7 +6,7 @@ BPF := $(TOP)/build/bpf/xdp.bpf.inc
 CLANG ?= clang
 
 PKG_CONFIG ?= pkg-config
-LIBRARIES := libnl-genl-3.0 json-c ncursesw libpcap libkmod zlib libxdp libbpf
+LIBRARIES := libnl-genl-3.0 json-c ncursesw libpcap libkmod sqlite3 zlib libxdp libbpf
 
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
