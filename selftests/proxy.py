@@ -317,7 +317,9 @@ def strays_are_dropped(scene):
             tcp window 64240 tcp flags != syn tcp doff 5 counter; }; }""")
         before = w.server.stats()
         w.flood(*strays, count=3000)
-        ge((w.server.stats() - before)["stray_dropped"], 3000)
+        moved = w.server.stats() - before
+        # One RST in 65,536 answers a probe by chance, and is dropped as that.
+        ge(moved["stray_dropped"] + moved["probe_answered"], 3000)
         true("packets 0 " in place.ns.nft("list ruleset"))
         true(echoes(old, bytes(50000)))
         eq(w.served(20, to=place.address), 20)

@@ -194,7 +194,7 @@ static void update_handshakes(struct syndef_state *state, struct syndef_facts *f
 		return;
 	syndef_handshake_set(table, syndef_facts_handshake(f, v->number), v->set_stage);
 	if (v->set_stage == SYNDEF_STAGE_ACCEPTED)
-		this_cpu_ptr(state->recent)->accepted_tag = syndef_facts_pending(f).tag;
+		this_cpu_ptr(state->recent)->accepted = syndef_facts_pending(f);
 	if (v->set_stage == SYNDEF_STAGE_PROBED)
 		syndef_deadline_extend(&state->challenges.proven_until, f->now + SYNDEF_KEY_PERIOD);
 }

@@ -110,7 +110,7 @@ enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct sy
 	if (f->cookie && !arrived && (syndef_packet_payload(&f->pkt) || f->pkt.flags & SYNDEF_FIN) &&
 	    syndef_fact_gap(f)) {
 		/* The first bytes are just ahead in this batch. If not, the LOCAL_IN hook drops it. */
-		if (this_cpu_ptr(f->state->recent)->accepted_tag == syndef_facts_pending(f).tag)
+		if (syndef_facts_just_accepted(f, syndef_facts_pending(f)))
 			return SYNDEF_PASS;
 		syndef_set_stage(v, SYNDEF_STAGE_GAP, f->pkt.ack);
 		return syndef_drop(v, cookie_dropped);

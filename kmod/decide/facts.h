@@ -346,6 +346,14 @@ static inline struct syndef_pending syndef_facts_pending(const struct syndef_fac
 	return syndef_pending_of(&f->state->handshakes, &f->pkt.flow);
 }
 
+/* The tag alone would match one flow in 262,144. */
+static inline bool syndef_facts_just_accepted(const struct syndef_facts *f, struct syndef_pending flow)
+{
+	const struct syndef_pending *last = &this_cpu_ptr(f->state->recent)->accepted;
+
+	return last->slot == flow.slot && last->tag == flow.tag;
+}
+
 struct syndef_handshake syndef_facts_handshake(struct syndef_facts *f, u32 number);
 bool syndef_facts_reached(struct syndef_facts *f, enum syndef_stage stage, u32 number);
 struct syndef_client *syndef_facts_client(const struct syndef_facts *f);

@@ -177,7 +177,7 @@ static bool awaits_acks(const struct syndef_facts *f)
 }
 
 static enum syndef_outcome decide_for_host(struct syndef_facts *f, struct syndef_verdict *v,
-					   bool filter, u32 pending_tag)
+					   bool filter, struct syndef_pending pending)
 {
 	const struct syndef_service *service = f->target.service;
 	bool routed = service && READ_ONCE(service->path) == SYNDEF_PATH_FORWARDED &&
@@ -209,8 +209,7 @@ static enum syndef_outcome decide_for_host(struct syndef_facts *f, struct syndef
 	if (unlikely(f->held) && f->held->kind == SYNDEF_HELD_COOKIE)
 		return syndef_hold(v, segment_held);
 	/* A whole batch passes PREROUTING before the cookie at its head has a socket. */
-	if (!filter || v->updates & SYNDEF_DO_END ||
-	    this_cpu_ptr(f->state->recent)->accepted_tag == pending_tag)
+	if (!filter || v->updates & SYNDEF_DO_END || syndef_facts_just_accepted(f, pending))
 		return SYNDEF_PASS;
 	return syndef_filter_stray(f, v, syndef_classify_stray(f, v));
 }
@@ -244,5 +243,5 @@ enum syndef_outcome syndef_decide_segment(struct syndef_facts *f, struct syndef_
 		return syndef_drop(v, stray_dropped);
 	}
 	return f->server ? decide_for_server(f, v, filter) :
-			   decide_for_host(f, v, filter, pending.tag);
+			   decide_for_host(f, v, filter, pending);
 }

@@ -45,7 +45,7 @@ struct syndef_strays {
 struct syndef_recent {
 	u64 dropped_datagram;	/* whose further fragments are of no use */
 	u64 stray_hash;
-	u32 accepted_tag;	/* the pending tag of the last cookie that was let in */
+	struct syndef_pending accepted;		/* names the last cookie that was let in */
 };
 
 struct syndef_state {
