@@ -46,6 +46,8 @@ def _pause_front_ends():
 
 def unload():
     _pause_front_ends()
+    if front_ends:
+        wait_for(unused, "the programs of earlier cases", 30)
     checked(_libc.syscall(_DELETE_MODULE, b"syndef", 0))
 
 

@@ -12,7 +12,7 @@
 #include "client/xdp.h"
 
 #define BPF_FS			"/sys/fs/bpf"
-#define RELEASE_POLLS		500
+#define RELEASE_POLLS		2000
 #define RELEASE_POLL_US		10000
 #define DRIVER_SAYS		"Kernel error message: "
 

@@ -9,6 +9,7 @@
 #define __uint(name, value)	int (*name)[value]
 #define __type(name, type)	typeof(type) *name
 #define NULL			((void *)0)
+#define barrier_var(name)
 
 static __u16 port_map[8] = { 80 };
 static __u64 value_map[2];
