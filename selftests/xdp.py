@@ -6,13 +6,14 @@
 
 import json
 import os
+import select
 import socket
 import time
 from pathlib import Path
 
 from lib import module, pair
 from lib.harness import both, case, contains, defer, eq, ge, lt, main, true, wait_for
-from lib.packets import ACK
+from lib.packets import ACK, RST, SYN
 from lib.world import EVERY_OPTION, NOBODY_MAC, SERVER_MAC, V4, World, echoes, for_both
 
 SERVICE = module.TOP / "tools/packaging/libexec/service"
@@ -113,6 +114,21 @@ def what_follows_a_cookie_is_no_stray(w):
         with listener.accept()[0] as sock:
             sock.settimeout(2)
             eq(len(sock.recv(1000, socket.MSG_WAITALL | socket.MSG_DONTWAIT)), 800)
+
+
+@both
+def a_syn_does_not_vouch_for_a_cookie_in_its_batch(w):
+    """The output rules refuse this client, which holds a cookie from before."""
+    listener, wire = w.listen(), w.wire()
+    defend(w)
+    ack = wire.ask(w.syn(src=w.f.nobody), 2).answer()
+    w.server.nft("""table inet f { chain out { type filter hook output priority 0
+        tcp flags & (syn | ack) == syn | ack drop; }; }""")  # fmt: skip
+    w.server.set(mode="off")
+    syn = ack.but(flags=SYN, seq=ack.seq - 1, options=b"")
+    send_as_one_batch(w, wire, [syn, ack.but(flags=RST), ack])
+    eq(select.select([listener], [], [], 0.2)[0], [])
+    eq(w.server.stats()["cookie_dropped"], 1)
 
 
 @both

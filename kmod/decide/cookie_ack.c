@@ -7,6 +7,8 @@
  */
 #include "verdict.h"
 
+#define LOOPBACK_LINK	1	/* its index in every namespace */
+
 static bool checksum_is_bad(struct syndef_facts *f)
 {
 	return !f->pkt.fragment && !syndef_fact_checksum_ok(f);
@@ -105,8 +107,10 @@ enum syndef_outcome syndef_decide_local_cookie(struct syndef_facts *f, struct sy
 		return SYNDEF_PASS;
 	/* The SYN was refused, and the LOCAL_IN hook will say so; or SYNPROXY answered it. */
 	arrived = f->cookie && syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn);
-	if (f->cookie && !arrived && syndef_facts_reached(f, SYNDEF_STAGE_PASSED, isn))
+	if (f->cookie && !arrived && syndef_facts_reached(f, SYNDEF_STAGE_PASSED, isn)) {
+		syndef_set_stage(v, SYNDEF_STAGE_EARLY, isn);
 		return SYNDEF_PASS;
+	}
 	if (f->cookie && !arrived && (syndef_packet_payload(&f->pkt) || f->pkt.flags & SYNDEF_FIN) &&
 	    syndef_fact_gap(f)) {
 		/* The first bytes are just ahead in this batch. If not, the LOCAL_IN hook drops it. */
@@ -200,6 +204,16 @@ enum syndef_outcome syndef_decide_remote_cookie(struct syndef_facts *f, struct s
 	return syndef_pass(v, cookie_accepted);
 }
 
+/*
+ * A cookie that came in one batch with its SYN is an old one, and the output rules have not
+ * had their say. Only SYNPROXY, which speaks over loopback, sends a SYN after its ACK.
+ */
+static bool follows_its_syn(struct syndef_facts *f, u32 isn)
+{
+	return syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn) &&
+	       (f->ifindex == LOOPBACK_LINK || !syndef_facts_reached(f, SYNDEF_STAGE_EARLY, isn));
+}
+
 /* For a TCP segment at the end of LOCAL_IN. A cookie that lacks consent is dropped. */
 enum syndef_outcome syndef_decide_delivery(struct syndef_facts *f, struct syndef_verdict *v)
 {
@@ -215,8 +229,7 @@ enum syndef_outcome syndef_decide_delivery(struct syndef_facts *f, struct syndef
 		return SYNDEF_PASS;
 	/* By itself, a cookie of our own means nothing to the stack. */
 	if (!syndef_facts_reached(f, SYNDEF_STAGE_ACCEPTED, isn))
-		return !f->cookie || syndef_facts_reached(f, SYNDEF_STAGE_ARRIVED, isn) ?
-		       SYNDEF_PASS : SYNDEF_DROP;
+		return !f->cookie || follows_its_syn(f, isn) ? SYNDEF_PASS : SYNDEF_DROP;
 	syndef_clear_stage(v, SYNDEF_STAGE_ACCEPTED, isn);
 	if (f->cookie)
 		return SYNDEF_PASS;

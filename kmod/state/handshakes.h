@@ -30,6 +30,7 @@ enum syndef_stage {
 	SYNDEF_STAGE_EXCEPTED,	/* a SYN of this flow passed unchallenged in this second */
 	SYNDEF_STAGE_PASSED,	/* we let this SYN go on, */
 	SYNDEF_STAGE_ARRIVED,	/* and it got through the firewall */
+	SYNDEF_STAGE_EARLY,	/* its cookie came before it had */
 	SYNDEF_STAGE_REPLIED,	/* we forwarded this SYN-ACK */
 	SYNDEF_STAGE_ACCEPTED,	/* the firewall accepted this cookie's replay */
 	SYNDEF_STAGE_DROPPED,	/* or dropped it in this second */
