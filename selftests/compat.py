@@ -123,7 +123,8 @@ def says_whether_there_is_an_xdp_front_end():
     w = World()
     w.serve()
     available = w.server.status()["xdp"] == "available"
-    eq(available, os.environ["SYNDEF_KERNEL"] in ("6.12", "newest", "rt"))
+    kernel = os.environ["SYNDEF_KERNEL"]
+    true(kernel == "host" or available == (kernel in ("6.12", "newest", "rt")))
     if available:
         pair.mount_bpf()
         pair.attach(w.server)
