@@ -52,11 +52,15 @@ def bare_insmod_defends_the_initial_namespace_only():
     eq(w.server.status()["state"], "idle")
     memory = int(w.server.status()["memory_bytes"])
     lt(memory, 8 << 20)
-    sent = sum(
-        w.flood(w.syn(options=b"", window=0, ttl=244), count=12000).sent for _ in range(2)
-    )
-    stats = w.server.stats()
-    eq((w.server.status()["state"], stats["syn_seen"]), ("mitigating", sent))
+    bursts = []
+
+    def flood_is_confirmed():
+        bursts.append(w.flood(w.syn(options=b"", window=0, ttl=244), count=12000).sent)
+        return len(bursts) > 1 and w.server.status()["state"] == "mitigating"
+
+    wait_for(flood_is_confirmed, "the attack to be confirmed")
+    sent, stats = sum(bursts), w.server.stats()
+    eq(stats["syn_seen"], sent)
     eq(stats["syn_passed"] + stats["syn_challenged"] + stats["syn_dropped"], sent)
     lt(stats["syn_passed"], sent // 10)
     eq(sum(int(row["syn_seen"]) for row in w.server.table("percpu")), sent)

@@ -246,6 +246,15 @@ def shares_a_link():
 
 
 @case
+def detach_sees_the_module_released():
+    """It waits for that, and gives up after 20 s if it holds the program itself."""
+    w = World()
+    true(not module.unused())
+    w.server.run("timeout", 15, module.CTL, "xdp", "detach", "wan0")
+    true(module.unused())
+
+
+@case
 def says_why_it_cannot_attach():
     w = World()
     w.server.ctl("xdp", "detach", "wan0")

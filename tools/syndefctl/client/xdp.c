@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <glob.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "client/xdp.h"
 
 #define BPF_FS			"/sys/fs/bpf"
+#define BPF_FILE_PREFIX		"anon_inode:bpf"
 #define RELEASE_POLLS		2000
 #define RELEASE_POLL_US		10000
 #define DRIVER_SAYS		"Kernel error message: "
@@ -133,9 +135,27 @@ static long module_users(void)
 	return atol(file_line("/sys/module/syndef/refcnt").text);
 }
 
+/* libxdp leaks descriptors of the programs that it looks up, and each keeps its program loaded. */
+static void close_leaked_programs(void)
+{
+	glob_t open_files;
+
+	if (glob("/proc/self/fd/*", GLOB_NOSORT, NULL, &open_files))
+		return;
+	for (size_t i = 0; i < open_files.gl_pathc; i++) {
+		const char *path = open_files.gl_pathv[i];
+		char target[sizeof(BPF_FILE_PREFIX)] = "";
+
+		if (readlink(path, target, sizeof(target) - 1) > 0 && !strcmp(target, BPF_FILE_PREFIX))
+			close(atoi(strrchr(path, '/') + 1));
+	}
+	globfree(&open_files);
+}
+
 /* The kernel frees a program a little later, and only then can the module be unloaded. */
 static void await_release(long users)
 {
+	close_leaked_programs();
 	for (int i = 0; i < RELEASE_POLLS && users && module_users() >= users; i++)
 		usleep(RELEASE_POLL_US);
 }
