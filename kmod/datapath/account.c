@@ -189,9 +189,8 @@ static enum syndef_hurdle recall_hurdle(const struct syndef_facts *f, u64 hash)
 	enum syndef_hurdle hurdle = syndef_outcomes_hurdle(&f->state->services->outcomes,
 							   syndef_account_row(&f->target), f->now);
 
-	if (hurdle && syndef_bloom_test(&filter->line[reciprocal_scale(hash, filter->lines)],
-					syndef_bloom_bits(hash),
-					f->now / (HZ * SYNDEF_BLOOM_STEP_MS / MSEC_PER_SEC)))
+	if (hurdle && syndef_bloom_test(syndef_retransmits_line(filter, hash),
+					syndef_bloom_bits(hash), syndef_retransmits_step(f->now)))
 		return hurdle;
 	return SYNDEF_HURDLE_NONE;
 }

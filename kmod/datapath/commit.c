@@ -360,7 +360,7 @@ static bool commit_syn(struct syndef_state *state, struct syndef_facts *f,
 		this_cpu_ptr(state->replies.cpu)->credit--;
 		*f->prefix = f->prefix_word;
 	}
-	if (v->outcome == SYNDEF_CHALLENGE && v->challenge != SYNDEF_ACTION_RETRANSMIT)
+	if (syndef_verdict_replies(v))
 		syndef_challenge_sent(&state->challenges, v->challenge, f->now);
 	if (v->own_cookie)
 		syndef_challenge_sent(&state->challenges, SYNDEF_ACTION_PROXY, f->now);

@@ -45,11 +45,6 @@ static __always_inline void syndef_query_init(struct syndef_query *q, struct syn
 	q->facts.known = 0;
 }
 
-static inline bool syndef_verdict_replies(const struct syndef_verdict *v)
-{
-	return v->outcome == SYNDEF_CHALLENGE && v->challenge != SYNDEF_ACTION_RETRANSMIT;
-}
-
 /* Whether nothing is left to do but to pass, drop or challenge the packet. */
 static inline bool syndef_verdict_is_simple(const struct syndef_verdict *v)
 {

@@ -226,9 +226,9 @@ static inline bool syndef_look_for_earlier_syn(struct syndef_facts *f)
 	const struct syndef_retransmits *filter = &f->state->retransmits;
 	u64 hash = syndef_bloom_hash(&f->pkt, filter->key);
 
-	f->line = &filter->line[reciprocal_scale(hash, filter->lines)];
+	f->line = syndef_retransmits_line(filter, hash);
 	f->bits = syndef_bloom_bits(hash);
-	f->step = f->now / (HZ * SYNDEF_BLOOM_STEP_MS / MSEC_PER_SEC);
+	f->step = syndef_retransmits_step(f->now);
 	return syndef_bloom_test(f->line, f->bits, f->step);
 }
 

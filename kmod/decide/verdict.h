@@ -115,6 +115,11 @@ static inline bool syndef_verdict_passes(const struct syndef_verdict *v)
 	return v->outcome == SYNDEF_PASS || v->outcome == SYNDEF_ADMIT || v->outcome == SYNDEF_ATTACH;
 }
 
+static inline bool syndef_verdict_replies(const struct syndef_verdict *v)
+{
+	return v->outcome == SYNDEF_CHALLENGE && v->challenge != SYNDEF_ACTION_RETRANSMIT;
+}
+
 static inline enum syndef_outcome syndef_because(struct syndef_verdict *v,
 						 enum syndef_outcome outcome,
 						 enum syndef_counter reason)

@@ -33,6 +33,17 @@ struct syndef_retransmits {
 	u32 lines;
 };
 
+static inline struct syndef_bloom_line *syndef_retransmits_line(const struct syndef_retransmits *filter,
+								u64 hash)
+{
+	return &filter->line[reciprocal_scale(hash, filter->lines)];
+}
+
+static inline u32 syndef_retransmits_step(unsigned long now)
+{
+	return now / (HZ * SYNDEF_BLOOM_STEP_MS / MSEC_PER_SEC);
+}
+
 #define SYNDEF_AUDITS_A_SECOND	20
 
 struct syndef_strays {
