@@ -23,7 +23,7 @@ DEFENCES = {
     "synproxy": ("SYNPROXY", "lc rgb '#b565d0' lw 2 dt (2,2)"),
     "xdp-proxy": ("XDP proxy", "lc rgb '#d9534f' lw 2 dt (6,2,2,2)"),
     "syndef": ("syndef", "lc rgb '#17a05d' lw 3.5"),
-    "syndef-xdp": ("syndef, XDP", "lc rgb '#17a05d' lw 3.5 dt (2,1)"),
+    "syndef-xdp": ("syndef, XDP", "lc rgb '#0f9ba8' lw 3.5 dt (2,1)"),
 }
 CEILING = "Card's ceiling", f"lc rgb '{INK}' dt (4,4)"
 FLOODS = {
