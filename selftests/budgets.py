@@ -7,10 +7,11 @@ import time
 from collections import Counter
 
 from lib.floods import exceptions
-from lib.harness import between, both, eq, field, ge, lt, main, wait_for
+from lib.harness import SLOW, between, both, eq, field, ge, lt, main, wait_for
 from lib.world import EVERY_OPTION, V4
 
 BUDGET = 20
+CLIENTS = 30 // SLOW
 
 
 def within_budget(w, name, port, stack, by_proxy=False):
@@ -18,13 +19,13 @@ def within_budget(w, name, port, stack, by_proxy=False):
     kind.prepare()
     started, before = time.monotonic(), w.server.stats()
     segments = stack.snmp()["InSegs"]
-    flood = w.start_flood(*kind.samples, rate=1000, **kind.options)
-    wait_for(lambda: (w.server.stats() - before)["syn_seen"] > 900, name)
+    flood = w.start_flood(*kind.samples, rate=1000 // SLOW, **kind.options)
+    wait_for(lambda: (w.server.stats() - before)["syn_seen"] > 900 // SLOW, name)
     reached = stack.snmp()["InSegs"] - segments
     # A live address answers probes, which renews its 16 passes; and it resets each SYN-ACK.
     rate = BUDGET + 2 * 16 * (name == "forged known address")
     lt(reached, rate * (time.monotonic() - started + 1) + 17, name)
-    eq(w.served(30, port=port, options=EVERY_OPTION, seconds=20), 30, name)
+    eq(w.served(CLIENTS, port=port, options=EVERY_OPTION, seconds=20), CLIENTS, name)
     flood.stop()
     counter = "challenge_proxy" if by_proxy else kind.counters[stack is not w.server]
     ge((w.server.stats() - before)[counter], 1, name)

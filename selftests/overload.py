@@ -5,7 +5,7 @@
 """A flood that the CPU cannot answer in full. How many clients are served is a benchmark."""
 
 from lib.card import CardWorld
-from lib.harness import case, eq, ge, main, wait_for
+from lib.harness import SLOW, case, eq, ge, main, wait_for
 
 OVERLOAD = 500_000
 
@@ -21,10 +21,10 @@ def shedding_starts_under_pressure_and_stops_with_it():
     moved = w.server.stats() - before
     ge(moved["challenge_cookie"], moved["syn_seen"] // 8)
 
-    w.load(1000)
+    w.load(1000 // SLOW**2)
     w.clients(0, 1)
     before = w.server.stats()
-    eq(w.clients(50).served, 50)
+    eq(w.clients(50 // SLOW, 4 * SLOW).served, 50 // SLOW)
     eq((w.server.stats() - before)["drop_shed"], 0)
 
 

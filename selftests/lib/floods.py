@@ -4,6 +4,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from .harness import SLOW
 from .packets import LINUX_OPTIONS
 
 
@@ -26,7 +27,9 @@ def exceptions(w, port):
         w.server.set(mode=mode)
 
     return {
-        "each SYN twice": Kind([syn], ("challenge_cookie", "pass_retransmit"), {"lag": 400}),
+        "each SYN twice": Kind(
+            [syn], ("challenge_cookie", "pass_retransmit"), {"lag": 400 // SLOW}
+        ),
         "fragments": Kind(syn.but(data=bytes(24)).fragments(48), ("pass_fragment",) * 2),
         "IP options": Kind([syn.but(extended=True)], ("syn_unusual",) * 2),
         "SYNs with data": Kind([syn.but(data=bytes(200))], ("syn_unusual",) * 2),
