@@ -5,6 +5,7 @@ The first World of each case has them in place of its veth, with the XDP front e
 """
 
 import functools
+import itertools
 import socket
 import subprocess
 from pathlib import Path
@@ -67,7 +68,8 @@ class Marker:
     """Unlike a veth, a card has yet to deliver what has been sent. This frame comes after it."""
 
     def __init__(self, server, outside, mac, link="wan0"):
-        self.frame = bytes.fromhex(mac.replace(":", "")) * 2 + EXPERIMENTAL.to_bytes(2) + bytes(46)
+        self.head = bytes.fromhex(mac.replace(":", "")) * 2 + EXPERIMENTAL.to_bytes(2)
+        self.serials = itertools.count()
         self.near = outside.socket(socket.AF_PACKET, socket.SOCK_RAW)
         self.far = server.socket(socket.AF_PACKET, socket.SOCK_RAW)
         self.near.bind(("wan0", 0))
@@ -75,11 +77,15 @@ class Marker:
         self.far.settimeout(1)
 
     def arrives(self):
+        """A try that fails, as one does after a link was down, may leave its frame behind."""
+        frame = self.head + next(self.serials).to_bytes(46)
         try:
-            self.near.send(self.frame)
-            return self.far.recv(1)
+            self.near.send(frame)
+            while self.far.recv(len(frame)) != frame:
+                pass
         except OSError:
             return False
+        return True
 
     def __call__(self):
         wait_for(self.arrives, "the cards")
