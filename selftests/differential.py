@@ -7,6 +7,7 @@ import itertools
 import os
 import random
 import socket
+import time
 
 from lib import packets
 from lib.harness import HAS_IPV6, both, eq, ge, main
@@ -103,6 +104,7 @@ def replies_and_connections_agree(w):
     own_cookies = w.server.status()["own_cookies"] == "1"
     w.server.set(mode="always", reply_limit=0, shed=0)
     stock, ours, rng, accepted = Side(control), Side(w), random.Random(w.f.name), 0
+    start = time.monotonic()
     for n in range(1500):
         syn = varied_syn(w, rng, n).but(src=source(w, n))
         if own_cookies and not syn.option(8) and (syn.option(3) or syn.option(4) is not None):
@@ -131,7 +133,9 @@ def replies_and_connections_agree(w):
         accepted += bool(outcome)
     ge(accepted, 1000)
     eq(w.server.stats()["challenge_cookie"], 1500)
-    ge(w.server.stats()["xdp_answered"], 1400 * w.cards)
+    # The hook takes one SYN of each port every two seconds, to trace it.
+    traces = len(LISTENERS) * ((time.monotonic() - start) // 2 + 2)
+    ge(w.server.stats()["xdp_answered"], w.cards * (1500 - traces))
 
 
 @both

@@ -127,7 +127,12 @@ def slow_forgery_is_not_multiplied(w):
     w.flood(source_bits=7, count=128, rate=128)
     wait_for(lambda: " 03 " not in w.server.proc("tcp6"), "the requests to expire", 15)
     replies = sum(p.flags == SYN | ACK for p in wire.receive())
-    eq(replies, 128 + 8 if w.on else 3 * 128)
+    if w.on:
+        # The allowance of 8 may be renewed once. And in one run of 16, two flows
+        # share a slot of the pending table, so that one gets both its repeats.
+        between(128 + 8, replies, 128 + 2 * 8 + 2 * 4)
+    else:
+        eq(replies, 3 * 128)
     eq(w.server.stats()["attacks"], 0)
 
 
