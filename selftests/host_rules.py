@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0
-# kernels: 6.12 5.10 newest
+# kernels: 6.12 6.1
 """In a flood, the host's rules and its listeners' settings do what they do without the module."""
 
 import errno

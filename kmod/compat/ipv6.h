@@ -19,14 +19,12 @@
 #define syndef_sk_local6(sk)		(&(sk)->sk_v6_rcv_saddr)
 #define syndef_sk_peer6(sk)		(&(sk)->sk_v6_daddr)
 #define syndef_net_forwards6(net)	READ_ONCE((net)->ipv6.devconf_all->forwarding)
-#define syndef_net_statistics6(net)	((net)->mib.ipv6_statistics)
 #else
 static const struct in6_addr syndef_no_address6 = IN6ADDR_ANY_INIT;
 
 #define syndef_sk_local6(sk)		(&syndef_no_address6)
 #define syndef_sk_peer6(sk)		(&syndef_no_address6)
 #define syndef_net_forwards6(net)	false
-#define syndef_net_statistics6(net)	((net)->mib.ip_statistics)
 
 /* Stands for any call, and takes its arguments so that they count as used. */
 static __always_inline int syndef_no_ipv6(int result, ...)

@@ -40,6 +40,7 @@ struct syndef_datapath {
 struct syndef_hook_cpu {
 	int stray_countdown;
 	bool busy;		/* what comes by now is a copy or a reply of our own */
+	bool sent;		/* and such a packet has got to the end of POST_ROUTING */
 };
 
 #define SYNDEF_PASSED_BITS	8

@@ -9,6 +9,17 @@
 #include "hook.h"
 #include "last_hook.h"
 
+/* A hook reports the same for a drop and a reject, but a reject has sent its answer by then. */
+static enum syndef_path replay_syn(struct syndef_query *q, const struct syndef_segment *syn)
+{
+	struct syndef_hook_cpu *cpu = this_cpu_ptr(q->dp->cpu);
+	enum syndef_path path;
+
+	cpu->sent = false;
+	path = syndef_firewall_replay_syn(&q->rx, syn);
+	return path == SYNDEF_PATH_FIREWALLED && cpu->sent ? SYNDEF_PATH_REJECTED : path;
+}
+
 static enum syndef_path ask_firewall(struct syndef_query *q, enum syndef_trace trace)
 {
 	struct syndef_segment syn;
@@ -16,7 +27,7 @@ static enum syndef_path ask_firewall(struct syndef_query *q, enum syndef_trace t
 	if (trace != SYNDEF_TRACE_REPLAY && trace != SYNDEF_TRACE_SYNACK)
 		return syndef_firewall_trace(&q->rx, trace);
 	syn = syndef_challenge_recall_syn(q);
-	return trace == SYNDEF_TRACE_REPLAY ? syndef_firewall_replay_syn(&q->rx, &syn) :
+	return trace == SYNDEF_TRACE_REPLAY ? replay_syn(q, &syn) :
 	       syndef_firewall_replay_synack(&q->rx, &syn, q->listener);
 }
 

@@ -144,6 +144,8 @@ static noinline unsigned int inspect_packet(struct syndef_datapath *dp, struct s
 		else if (state->hook == NF_INET_LOCAL_IN)
 			verdict = run_decision(&q, syndef_decide_local_in);
 		cpu->busy = false;
+	} else if (state->hook == NF_INET_POST_ROUTING) {
+		cpu->sent = true;
 	}
 	syndef_cpu_unlock();
 	local_bh_enable();
@@ -173,7 +175,7 @@ static __always_inline unsigned int postrouting(struct syndef_datapath *dp, stru
 	bool look;
 
 	if (!syndef_packet_is_plain(v6, skb->data, skb_headlen(skb)))
-		look = is_proxying(dp);
+		look = is_proxying(dp) || this_cpu_read(dp->cpu->busy);
 	else
 		look = skb->data[syndef_ip_len(v6) + 13] & (SYNDEF_SYN | SYNDEF_RST) ||
 		       (READ_ONCE(dp->alert) &&

@@ -205,15 +205,6 @@ static enum syndef_path run_outbound(const struct syndef_rx *rx, struct sk_buff 
 	return run.path;
 }
 
-/* This CPU's share of what the host has sent. */
-static u64 octets_sent(const struct syndef_rx *rx)
-{
-	const struct net *net = rx->net;
-
-	return this_cpu_ptr(rx->pkt->flow.v6 ? syndef_net_statistics6(net) :
-					       net->mib.ip_statistics)->mibs[IPSTATS_MIB_OUTOCTETS];
-}
-
 /*
  * Show the firewall the SYN behind a cookie ACK, and then the SYN-ACK, so
  * that it decides as ever and conntrack holds a normal entry. A gateway has
@@ -222,11 +213,7 @@ static u64 octets_sent(const struct syndef_rx *rx)
 enum syndef_path syndef_firewall_replay_syn(const struct syndef_rx *rx,
 					    const struct syndef_segment *syn)
 {
-	u64 sent = octets_sent(rx);
-	enum syndef_path path = run_inbound(rx, syndef_skb_rebuild(rx, syn), 0);
-
-	/* A hook reports the same for both, but a reject has sent its answer by now. */
-	return path == SYNDEF_PATH_FIREWALLED && octets_sent(rx) != sent ? SYNDEF_PATH_REJECTED : path;
+	return run_inbound(rx, syndef_skb_rebuild(rx, syn), 0);
 }
 
 /* Would the plainest handshake of another client get through a gateway's rules? */
