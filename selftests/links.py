@@ -163,9 +163,11 @@ def other_link_multipath_and_rp_filter(w):
         eq(w.server.stats()["drop_martian"], 200 * w.on)
         w.server.sysctl("ipv4/conf/wan0/rp_filter", 0)
     hops = "nexthop via {f.nobody} dev wan0 nexthop via {f.backend} dev wan1"
-    w.server.ip(for_both("route replace {any} " + hops))
+    # New kernels prefer the hop whose link has the reply's source, so this is on neither.
+    address = "198.18.2.1" if w.f is V4 else "2001:db8:2::1"
+    w.server.ip(f"addr add {address} dev lo\n" + for_both("route replace {any} " + hops))
     before = [w.server.packets(link)[1] for link in ("wan0", "wan1")]
-    w.flood(count=600)
+    w.flood(w.syn(dst=address), count=600)
     for link, old in zip(("wan0", "wan1"), before, strict=True):
         ge(w.server.packets(link)[1] - old, 200)
 

@@ -44,6 +44,13 @@
 #define inet_dsfield_to_dscp(dsfield)	((dsfield) & ~INET_ECN_MASK)
 #endif
 
+/* What ip_route_input_noref() returns for a source that rp_filter refuses. */
+#ifdef SYNDEF_HAVE_ROUTE_REASON
+#define SYNDEF_RP_FILTERED	SKB_DROP_REASON_IP_RPFILTER
+#else
+#define SYNDEF_RP_FILTERED	(-EXDEV)
+#endif
+
 #ifdef SYNDEF_HAVE_SHORT_PHYSINDEV
 #define nf_bridge_get_physindev(skb, net)	nf_bridge_get_physindev(skb)
 #endif

@@ -266,7 +266,7 @@ static bool source_allowed(const struct syndef_rx *rx, const struct syndef_route
 	if (!idev || IN_DEV_RPFILTER(idev) != 1)
 		return true;
 	if (ip_route_input_noref(rx->skb, flow->daddr.word[3], flow->saddr.word[3],
-				 inet_dsfield_to_dscp(ip_hdr(rx->skb)->tos), rx->in) == -EXDEV)
+				 inet_dsfield_to_dscp(ip_hdr(rx->skb)->tos), rx->in) == SYNDEF_RP_FILTERED)
 		return false;
 	skb_dst_drop(rx->skb);
 	return true;
