@@ -28,7 +28,6 @@ class Upstream:
         folder = tempfile.TemporaryDirectory()
         defer(folder.cleanup)
         self.w, self.folder = w, Path(folder.name)
-        (self.folder / "rules").mkdir()
         self.ours = f"router id {V4.server};\n" + EXAMPLE
         for old, new in {
             "10.0.0.1": V4.outside,
@@ -42,6 +41,8 @@ class Upstream:
             path.write_text(text)
             ns.start("bird", "-f", "-c", path, "-s", f"{path}.ctl")
         wait_for(lambda: "Established" in self.provider("show protocols"), "the session", 30)
+        # As at a boot, BIRD is there before the unit has made its folder.
+        (self.folder / "rules").mkdir()
         self.where = "--output", self.folder / "rules/a.conf", "--socket", self.folder / "ours.ctl"
 
     def provider(self, command):
