@@ -55,7 +55,7 @@ install-source:
 	sed 's/.MODULE_VERSION./$(pkg_version)/' $(pkg)/dkms.conf >$(DESTDIR)$(pkg_source)/dkms.conf
 
 dkms-install: install-tools install-source
-	dkms remove --all syndef/$(pkg_version) >/dev/null 2>&1 || true
+	$(foreach old,$(wildcard /var/lib/dkms/syndef/[0-9]*),dkms remove --all syndef/$(notdir $(old)) &&) true
 	dkms install syndef/$(pkg_version)
 
 uninstall:

@@ -2,7 +2,7 @@
 %{!?_unitdir:%global _unitdir /usr/lib/systemd/system}
 
 Name: syndef
-Version: 1.0.0
+Version: 1.1.0
 Release: 1%{?dist}
 Summary: Defence against SYN floods
 License: GPL-2.0-only
