@@ -9,7 +9,8 @@ from . import module
 from .harness import defer
 
 CGROUP_SKB, SK_REUSEPORT = 8, 21
-_PROG_LOAD, _PROG_ATTACH, _SYS_BPF = 5, 8, 321
+_PROG_LOAD, _PROG_ATTACH = 5, 8
+_SYS_BPF = {"x86_64": 321, "aarch64": 280}[os.uname().machine]
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
