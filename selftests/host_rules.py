@@ -89,6 +89,22 @@ def clients_outlast_a_drop(w):
         eq(quiet.recv(3), b"220")
 
 
+@field
+def cookie_is_good_after_a_passed_syn_was_dropped(w):
+    """A known client spends its last credit on the SYN that the firewall drops."""
+    listener, wire = w.listen(), w.wire()
+    w.server.set(mode="always", known_passes=1)
+    if w.on:
+        w.server.ctl("known", "add", w.f.nobody)
+    syn = w.syn(src=w.f.nobody)
+    chain(w, "input", "tcp flags == syn drop")
+    eq(wire.ask(syn), None)
+    w.server.nft("flush ruleset")
+    wire.send(wire.ask(syn, 2).answer())
+    eq((w.server.stats()["pass_known"], w.server.stats()["challenge_cookie"]), (w.on, w.on))
+    listener.accept()[0].close()
+
+
 @both
 def long_request_outlasts_a_drop_with_few_replays(w):
     w.serve()

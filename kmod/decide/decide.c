@@ -39,7 +39,7 @@ static noinline enum syndef_outcome decide_own_syn(struct syndef_facts *f, struc
 static noinline enum syndef_outcome observe_syn(struct syndef_facts *f, struct syndef_verdict *v,
 						enum syndef_outcome outcome)
 {
-	v->updates &= ~SYNDEF_DO_PRUNE;
+	v->updates &= ~(SYNDEF_DO_PRUNE | SYNDEF_DO_CLEAR_STAGE);
 	if (f->settings->tuning)
 		v->updates &= ~(SYNDEF_DO_SPEND_REPLY | SYNDEF_DO_DRAW_REPLIES | SYNDEF_DO_TALLY_CLASS);
 	if (outcome == SYNDEF_PASS)

@@ -109,6 +109,9 @@ static enum syndef_outcome decide_reply(struct syndef_facts *f, struct syndef_ve
 			v->updates |= SYNDEF_DO_MARK_DEAF;
 		return syndef_pass(v, pass_retransmit);
 	}
+	/* The firewall may have dropped an earlier try. This cookie is to be judged afresh. */
+	if (challenge == SYNDEF_ACTION_COOKIE && syndef_pending_test(syndef_facts_pending(f)))
+		syndef_clear_stage(v, SYNDEF_STAGE_PASSED, f->pkt.seq);
 	return challenge_with(v, challenge);
 }
 
