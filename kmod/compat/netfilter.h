@@ -4,9 +4,16 @@
 #define _SYNDEF_COMPAT_NETFILTER_H
 
 #include <linux/netfilter.h>
+#include <linux/netfilter/nf_conntrack_zones_common.h>
 #include <net/netfilter/nf_conntrack.h>
 
 #include "features.h"
+
+/* Without conntrack there is never an entry, but the kernel's headers still name its symbols. */
+#if !IS_ENABLED(CONFIG_NF_CONNTRACK)
+#define nf_conntrack_put(nfct)	((void)(nfct))
+#define nf_ct_zone_dflt		((struct nf_conntrack_zone){})
+#endif
 
 /* False only if this hook is surely not a chain of nftables. */
 static inline bool syndef_kernel_may_be_chain(const struct nf_hook_ops *ops)

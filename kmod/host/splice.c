@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "compat/netfilter.h"
+
 #include "conntrack.h"
 #include "conntrack_calls.h"
 #include "rules.h"
