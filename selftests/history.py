@@ -102,8 +102,10 @@ def an_attack_is_told_as_it_happened():
     eq({source["prefix"] for source in report["prefixes"][:2]}, {"198.19.0.0/24", "198.19.1.0/24"})
 
     [signature] = report["signatures"]
-    ge(len(history.tcpdump(signature["filter"]).splitlines()), 28)
-    eq(history.tcpdump("-vv").count("(correct)"), history.tcpdump("-vv").count("cksum"))
+    # A few samples may be the clients' SYNs, whose checksums a veth leaves unfinished.
+    forged = history.tcpdump("-vv", signature["filter"])
+    ge(forged.count("cksum"), 28)
+    eq(forged.count("(correct)"), forged.count("cksum"))
     text = " ".join(history.ctl("report", 1).stdout.split())
     page = Page(history.ctl("report", 1, "--html").stdout)
     for words in f"on {V4.server} port 80", "1 turned away by a policy rule", signature["rule"]:
