@@ -61,6 +61,7 @@ arm64-helpers: helpers
 		$(ARM64)/$(OUT)/flood $(ARM64)/$(OUT)/echo
 
 test: helpers $(UNITS) $(if $(filter arm64,$(KERNELS)),arm64-helpers)
+	@test -d $(SOURCE)
 	selftests/run --kernels "$(KERNELS)" $(T)
 
 # Builds for each of Debian's kernels, and runs what depends most on the kernel on those of ON.
