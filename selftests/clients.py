@@ -6,7 +6,7 @@
 import json
 
 from lib.harness import SLOW, between, both, case, contains, eq, ge, main, true, wait_for
-from lib.world import V4, World
+from lib.world import SIGNATURE_RATE, V4, World
 
 RETRANSMISSION = 900_000  # microseconds
 
@@ -24,9 +24,9 @@ def status(w):
     return " ".join(w.server.ctl("status").stdout.split())
 
 
-def defend(w, *samples, **knobs):
+def defend(w, **knobs):
     w.server.set(**knobs)
-    return w.attack(*samples, rate=2000 // SLOW)
+    return w.attack(rate=2000 // SLOW)
 
 
 def waited(visits):
@@ -72,7 +72,8 @@ def those_who_retransmit_are_delayed():
 def shedding_delays_look_alikes():
     w = World()
     w.serve()
-    defend(w, w.syn(window=64240), shed=2)
+    w.server.set(shed=2)
+    w.attack(w.syn(window=64240), rate=SIGNATURE_RATE)
     wait_for(lambda: w.server.table("signatures"), "a signature", 30)
     before = w.outside.snmp()["TCPSynRetrans"]
     eq(w.served(40, at_once=40), 40)
@@ -94,7 +95,7 @@ def a_rule_turns_known_clients_away(w):
     w.server.ctl("policy", "load", "-", input="drop port 80\n")
     w.next_client = first
     # The last ten are strangers, whom nothing tells from the flood. All send their SYN again.
-    eq(w.served(30, at_once=30, seconds=1.5), 0)
+    eq(w.served(30, at_once=30, seconds=1.5 / SLOW), 0)
     eq(figures(w), {"served": 20, "turned_away policy": 20})
     text = status(w)
     for words in "20 turned away by a policy rule", "unanswered because of a policy rule":

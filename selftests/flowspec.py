@@ -10,11 +10,11 @@ import tempfile
 from pathlib import Path
 
 from lib import module
-from lib.harness import SLOW, both, case, contains, defer, eq, main, wait_for
-from lib.world import V4, V6, World
+from lib.harness import both, case, contains, defer, eq, main, wait_for
+from lib.world import SIGNATURE_RATE, V4, V6, World
 
 EXAMPLE = (module.TOP / "tools/packaging/examples/flowspec.conf").read_text()
-RATE = 2000 // SLOW
+RATE = SIGNATURE_RATE
 PROVIDER = f"""router id {V4.outside}; flow4 table rules4; flow6 table rules6; protocol device {{}}
     protocol bgp customer {{ local as 64501; neighbor {V4.server} as 64500; passive;
         flow4 {{ table rules4; import all; export none; }};

@@ -17,7 +17,7 @@ from lib import module
 from lib.harness import SLOW, between, case, contains, defer, eq, ge, main, true, wait_for
 from lib.netns import Netns
 from lib.packets import ACK
-from lib.world import V4, V6, World
+from lib.world import SIGNATURE_RATE, V4, V6, World
 
 NOT_LOADED = 3
 
@@ -69,7 +69,7 @@ class Page(HTMLParser):
 @case
 def an_attack_is_told_as_it_happened():
     w = World()
-    history, rate = History(w.server), 2000 // SLOW
+    history, rate = History(w.server), SIGNATURE_RATE
     recorder, began = history.record(), time.time()
     w.serve()
     w.server.set(hold_ms=1000, challenge="probe")

@@ -163,7 +163,7 @@ def reload_in_a_flood(w):
 def dropped_flood_is_an_attack(w):
     """It is one attack before the rule, under it and after it. Under it, nobody is challenged."""
     w.serve()
-    w.server.set(hold_ms=500, interval_ms=250)
+    w.server.set(hold_ms=500, interval_ms=250, imbalance_threshold=1000 // SLOW)
     log = module.Log(w.server)
     flood = w.attack(w.syn(window=1))
     load(w, "drop window 1")

@@ -28,6 +28,7 @@ SERVER_MAC, NOBODY_MAC = "02:00:00:00:00:01", "02:00:00:00:00:fe"
 EVERY_OPTION = 7  # TCP_INFO's bits for timestamps, SACK and window scaling
 ECN = 8
 SO_RCVBUFFORCE = 33
+SIGNATURE_RATE = 2000  # nothing is learned from half of it, however slow the kernel
 TcpInfo = namedtuple("TcpInfo", "options snd_wscale rcv_wscale snd_mss")
 Visit = namedtuple("Visit", "errno microseconds options")
 
