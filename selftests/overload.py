@@ -21,8 +21,9 @@ def shedding_starts_under_pressure_and_stops_with_it():
     moved = w.server.stats() - before
     ge(moved["challenge_cookie"], moved["syn_seen"] // 8)
 
+    # The generator goes by the host's clock, which leaves a debug guest's behind.
     w.load(1000 // SLOW**2)
-    w.clients(0, 1)
+    w.clients(0, SLOW**2)
     before = w.server.stats()
     eq(w.clients(50 // SLOW, 4 * SLOW).served, 50 // SLOW)
     eq((w.server.stats() - before)["drop_shed"], 0)

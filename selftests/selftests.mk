@@ -81,9 +81,11 @@ test-slow: helpers
 	tools/setup packaging
 	selftests/run --kernels 6.12 --slow $(T)
 
+FILES := $(basename $(notdir $(wildcard selftests/*.py)))
+
 test-debug: helpers
-	selftests/run --kernels "debug kcsan" $(T)
-	$(if $(T),,selftests/run --kernels "debug kcsan" soak_slow)
+	selftests/run --kernels "debug kcsan" \
+		$(or $(T),--where-wanted soak_slow $(filter-out %_slow,$(FILES)))
 
 fuzz: $(FUZZERS)
 	selftests/fuzz/run $(FUZZ_SECONDS) $(if $(T),$(OUT)/fuzz/$(T),$^)
