@@ -16,8 +16,8 @@ BURST = 128
 
 def hop(w, samples):
     """Each sample for just over the threshold. Return the share that passed after the first."""
-    w.server.set(imbalance_threshold=BURST * 3 // 4 // SLOW, interval_ms=1000 * SLOW)
-    flood = w.start_flood(*(s for s in samples for _ in range(BURST)), rate=1280 // SLOW)
+    w.server.set(imbalance_threshold=BURST * 3 // 4)
+    flood = w.start_flood(*(s for s in samples for _ in range(BURST)), rate=1280)
     wait_for(lambda: w.server.stats()["syn_seen"] > 1280, "the first second")
     before = w.server.stats()
     wait_for(lambda: w.server.stats()["syn_seen"] > len(samples) * BURST, "the last hop", 20)

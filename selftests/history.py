@@ -145,7 +145,7 @@ def it_outlasts_the_recorder_and_the_module():
     recorder = history.record()
     module.ensure(True)
     contains("waiting for attacks", recorder.stderr.readline())
-    w.server.set(mode="auto")
+    w.server.set(mode="auto", imbalance_threshold=1000 // SLOW)
     wait_for(lambda: len(history.states()) == 2, "the flood to be noticed again")
     recorder.terminate()
     eq((recorder.wait(), history.states()), (0, [(1, "ended"), (2, "interrupted")]))

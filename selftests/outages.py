@@ -68,7 +68,7 @@ def crowd_arrives_at_once(w):
 @field
 def slow_server_with_a_short_backlog(w):
     """Field case 37."""
-    listener = w.listen(backlog=32)
+    listener = w.listen(backlog=32 // SLOW)
     listener.settimeout(2.5 * SLOW)
     check = watch(w)
     visits = w.start_visit(250, at_once=250, seconds=20, rate=RATE)
