@@ -81,7 +81,8 @@ test-slow: helpers
 	tools/setup packaging
 	selftests/run --kernels 6.12 --slow $(T)
 
-FILES := $(basename $(notdir $(wildcard selftests/*.py)))
+# The largest first, so that no core is left waiting for one at the end.
+FILES = $(basename $(notdir $(shell ls -S selftests/*.py)))
 
 test-debug: helpers
 	selftests/run --kernels "debug kcsan" \
