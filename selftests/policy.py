@@ -189,7 +189,7 @@ def dropped_flood_is_an_attack(w):
 def dropped_spray_challenges_nobody():
     w = World()
     w.serve()
-    w.server.set(hold_ms=500, interval_ms=250)
+    w.server.set(hold_ms=500, interval_ms=250, imbalance_threshold=1000 // SLOW)
     load(w, "drop window 1")
     log = module.Log(w.server)
     flood = w.attack(*(w.syn(window=1, dport=port) for port in range(60, 100)))
