@@ -186,6 +186,7 @@ def malformed_packets_are_counted_and_unanswered(w):
 def observe_counts_and_does_nothing(w):
     w.server.slow_down()
     w.server.set(mode="observe", shed=0)
+    w.server.sysctl("ipv4/tcp_synack_retries", 0)  # those would be dropped too
     w.listen(backlog=4096)
     sent = w.flood(count=2500).sent
     strays = w.flood(w.syn(flags=ACK), count=500).sent
