@@ -124,7 +124,7 @@ def says_whether_there_is_an_xdp_front_end():
     w.serve()
     available = w.server.status()["xdp"] == "available"
     kernel = os.environ["SYNDEF_KERNEL"]
-    true(kernel == "host" or available == (kernel in ("6.12", "newest", "rt")))
+    true(kernel == "host" or available == (kernel in ("6.12", "newest", "rt", "debug")))
     if available:
         pair.mount_bpf()
         pair.attach(w.server)
