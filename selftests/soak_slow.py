@@ -109,7 +109,8 @@ def soak():
         chaos.read()
         w.f = chaos.rng.choice([V4, V6])
         held.append(w.connect(to=chaos.rng.choice([w.f.server, w.f.backend]), seconds=30))
-        true(echoes(held[-1]) and echoes(chaos.rng.choice(held)), f"at step {steps}")
+        for opened in steps, chaos.rng.randrange(len(held)):
+            true(echoes(held[opened]), f"at step {steps}, the connection of step {opened}")
         steps += 1
     eq(sum(map(echoes, held)), steps)
     ge(steps, 16)
