@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from lib import module
-from lib.harness import SLOW, case, eq, ge, lt, main, note, true, wait_for
+from lib.harness import SLOW, case, eq, ge, lt, main, note, wait_for
 from lib.netns import Netns
 from lib.packets import ACK, RST
 from lib.world import V4, V6, World, echoes
@@ -85,6 +85,17 @@ class Chaos:
         for name in "services", "known", "signatures", "percpu":
             self.w.server.table(name)
 
+    def check(self, sock, which):
+        """A loss is hard to repeat, so say what each host knows of the connection."""
+        if echoes(sock):
+            return
+        port, family = sock.getsockname()[1], V4 if sock.family == V4.af else V6
+        for ns in self.w.outside, self.w.server, self.backend:
+            note(ns.run("ss", "-HtniaO", f"sport = {port} or dport = {port}").stdout)
+        argv = "conntrack", "-L", "-f", family.name, "-p", "tcp", "--sport", port
+        note(self.w.server.run(*argv).stdout)
+        raise ConnectionError(which)
+
 
 @case
 def soak():
@@ -110,7 +121,7 @@ def soak():
         w.f = chaos.rng.choice([V4, V6])
         held.append(w.connect(to=chaos.rng.choice([w.f.server, w.f.backend]), seconds=30))
         for opened in steps, chaos.rng.randrange(len(held)):
-            true(echoes(held[opened]), f"at step {steps}, the connection of step {opened}")
+            chaos.check(held[opened], f"at step {steps}, the connection of step {opened}")
         steps += 1
     eq(sum(map(echoes, held)), steps)
     ge(steps, 16)
