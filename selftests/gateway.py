@@ -44,6 +44,20 @@ def clients_get_the_servers_options(w):
 
 
 @both
+def gateways_own_listener_has_no_say(w):
+    """It has the same port. The detector looks at it while SYNs are unfinished, but too few."""
+    server = one_way(w)
+    listener = w.listen(ns=server, options=[(socket.SOL_SOCKET, socket.SO_RCVBUF, 70000)])
+    w.listen()
+    w.protect(server)
+    direct = w.agree(listener, to=w.f.backend)
+    w.server.set(mode="always", interval_ms=60000)
+    w.flood(w.syn(dst=w.f.backend), count=100)
+    eq({w.agree(listener, to=w.f.backend) for _ in range(20)}, {direct})
+    eq(server.stats()["cookie_accepted"], 20)
+
+
+@both
 def floods_stay_at_the_gateway(w):
     server, _ = scene(w)
     old = w.connect(to=w.f.backend)

@@ -109,7 +109,7 @@ static void make_remote_cookie(struct syndef_query *q, struct syndef_segment *se
 bool syndef_challenge_make(struct syndef_query *q, const struct syndef_verdict *v,
 			   struct syndef_segment *seg)
 {
-	struct syndef_listener_info *listener = q->listener;
+	struct syndef_listener_info *listener = v->for_listener ? q->listener : NULL;
 
 	*seg = (struct syndef_segment){
 		.ack = q->facts.pkt.seq + 1,

@@ -67,7 +67,7 @@ static void send_challenge(struct syndef_query *q, struct syndef_verdict *v)
 	struct syndef_segment seg __uninitialized;
 
 	if (unlikely(!syndef_challenge_make(q, v, &seg) ||
-		     !syndef_reply_send(&q->rx, q->way_back, &seg, q->listener)))
+		     !syndef_reply_send(&q->rx, q->way_back, &seg, v->for_listener)))
 		handle_unsent(q, v);
 	syndef_reply_end(q->dp, began);
 }

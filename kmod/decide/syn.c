@@ -171,6 +171,7 @@ static enum syndef_outcome decide_challenge(struct syndef_facts *f, struct synde
 	enum syndef_action challenge = syndef_choose_challenge(f, v, wanted, &listener);
 	const struct syndef_options *opt = &f->options;
 
+	v->for_listener = listener;
 	if (v->path == SYNDEF_PATH_FIREWALLED)
 		return syndef_decide_unanswered(f, v, SYNDEF_C_drop_firewall);
 	if (wanted == SYNDEF_ACTION_COOKIE && !listener && !f->server)

@@ -96,6 +96,7 @@ struct syndef_verdict {
 	u8 reason;	/* the counter that explains it */
 	u8 challenge;	/* for this SYN */
 	u8 trace;
+	bool for_listener;	/* of this host, whose wildcards also match SYNs in transit */
 	bool own_cookie;
 	u8 release;	/* SYNDEF_RELEASE* */
 
