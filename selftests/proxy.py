@@ -93,6 +93,19 @@ def changed_server_is_learned_again(w):
 
 
 @both
+def handshake_outlasts_becoming_a_gateway(w):
+    place = proxied(w, scenes.routed)
+    source = w.stranger()
+    w.outside.nft(f"""table inet t {{ chain c {{ type filter hook output priority 0
+        {w.f.nft} saddr {source} tcp flags != syn drop; }}; }}""")
+    sock = w.connect(to=place.address, source=source)
+    w.protect(place.ns)
+    w.outside.nft("delete table inet t")
+    true(all(echoes(sock) for _ in range(3)))
+    eq((w.server.stats()["proxy_connected"], w.server.stats()["stray_dropped"]), (1, 0))
+
+
+@both
 def backends_that_differ_get_probes(w):
     place = scenes.balanced(w)
     w.serve(80, place.ns)

@@ -162,6 +162,10 @@ static enum syndef_outcome decide_for_server(struct syndef_facts *f, struct synd
 		return syndef_reset(v, reset_answered);
 	if (unlikely(f->held))
 		return syndef_hold(v, segment_held);
+	/* The proxy answered its SYN, before the server's keys came. */
+	if (unlikely(syndef_facts_awaiting(f, SYNDEF_ACTION_PROXY)) &&
+	    syndef_packet_is_ack(&f->pkt) && syndef_fact_own(f) == SYNDEF_OWN_PROXY)
+		return syndef_decide_own_cookie(f, v);
 	if (unlikely(v->updates & SYNDEF_DO_COMPLETE)) {
 		v->updates |= SYNDEF_DO_ADMIT_FLOW;
 		return SYNDEF_PASS;
