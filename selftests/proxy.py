@@ -8,6 +8,7 @@ import os
 import select
 import socket
 import struct
+from contextlib import contextmanager
 from socket import SOL_SOCKET
 
 from lib import module, scenes
@@ -31,6 +32,16 @@ def drop_first(ns, hook, match):
         table inet loss {{ chain c {{ type filter hook {hook} priority 0
         {match} limit rate 1/hour burst 1 packets counter drop; }}; }}""")
     return lambda: "packets 1 " in ns.nft("list table inet loss")
+
+
+@contextmanager
+def ack_withheld(w, **client):
+    """A client that has its SYN-ACK, but gets nothing else out until the block ends."""
+    source = w.stranger()
+    w.outside.nft(f"""table inet t {{ chain c {{ type filter hook output priority 0
+        {w.f.nft} saddr {source} tcp flags != syn drop; }}; }}""")
+    yield w.connect(source=source, **client)
+    w.outside.nft("delete table inet t")
 
 
 def in_one_round_trip(scene):
@@ -75,12 +86,8 @@ def both_ends_agree_on_what_was_learned(w):
 @both
 def changed_server_is_learned_again(w):
     place = proxied(w, serve=False)
-    source = w.stranger()
-    w.outside.nft(f"""table inet t {{ chain c {{ type filter hook output priority 0
-        {w.f.nft} saddr {source} tcp flags != syn drop; }}; }}""")
-    promised_the_old = w.connect(source=source)
-    place.listener.setsockopt(SOL_SOCKET, SO_RCVBUFFORCE, 100000)
-    w.outside.nft("delete table inet t")
+    with ack_withheld(w) as promised_the_old:
+        place.listener.setsockopt(SOL_SOCKET, SO_RCVBUFFORCE, 100000)
     promised_the_old.settimeout(1)
     true(not echoes(promised_the_old))
     place.listener.settimeout(0.1)
@@ -95,12 +102,8 @@ def changed_server_is_learned_again(w):
 @both
 def handshake_outlasts_becoming_a_gateway(w):
     place = proxied(w, scenes.routed)
-    source = w.stranger()
-    w.outside.nft(f"""table inet t {{ chain c {{ type filter hook output priority 0
-        {w.f.nft} saddr {source} tcp flags != syn drop; }}; }}""")
-    sock = w.connect(to=place.address, source=source)
-    w.protect(place.ns)
-    w.outside.nft("delete table inet t")
+    with ack_withheld(w, to=place.address) as sock:
+        w.protect(place.ns)
     true(all(echoes(sock) for _ in range(3)))
     eq((w.server.stats()["proxy_connected"], w.server.stats()["stray_dropped"]), (1, 0))
 
