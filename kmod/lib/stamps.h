@@ -20,30 +20,36 @@ static inline u32 syndef_stamp_tag(u64 hash)
 	return hash >> 20;
 }
 
-/* The key's own word, or else the older of its two. @hash is one whose top bits are good. */
-static inline u32 syndef_stamp_slot(const struct syndef_stamps *stamps, u64 hash)
+/* A key's first place; the other differs in the last bit. @hash is one whose top bits are good. */
+static inline u32 syndef_stamp_slot(u64 hash)
 {
-	u32 slot = hash >> (64 - SYNDEF_STAMP_BITS), tag = syndef_stamp_tag(hash);
-	u64 first = READ_ONCE(stamps->word[slot]), other = READ_ONCE(stamps->word[slot ^ 1]);
-
-	return slot ^ (first >> 32 != tag && (other >> 32 == tag || (u32)other < (u32)first));
+	return hash >> (64 - SYNDEF_STAMP_BITS);
 }
 
+/* Take the key's own word, or else the older of its two. */
 static inline void syndef_stamp(struct syndef_stamps *stamps, u64 hash, u32 second)
 {
-	u64 *slot = &stamps->word[syndef_stamp_slot(stamps, hash)];
-	u64 word = (u64)syndef_stamp_tag(hash) << 32 | second;
+	u32 slot = syndef_stamp_slot(hash), tag = syndef_stamp_tag(hash);
+	u64 old = READ_ONCE(stamps->word[slot]), other = READ_ONCE(stamps->word[slot ^ 1]);
+	u64 word = (u64)tag << 32 | second;
 
-	if (READ_ONCE(*slot) != word)
-		WRITE_ONCE(*slot, word);
+	if (old >> 32 != tag && (other >> 32 == tag || (u32)other < (u32)old)) {
+		slot ^= 1;
+		old = other;
+	}
+	if (old != word)
+		WRITE_ONCE(stamps->word[slot], word);
 }
 
 static inline bool syndef_stamped(const struct syndef_stamps *stamps, u64 hash, u32 second,
 				  u32 life)
 {
-	u64 word = READ_ONCE(stamps->word[syndef_stamp_slot(stamps, hash)]);
+	u32 slot = syndef_stamp_slot(hash), tag = syndef_stamp_tag(hash);
+	u64 word = READ_ONCE(stamps->word[slot]);
 
-	return word >> 32 == syndef_stamp_tag(hash) && (u32)word + life >= second;
+	if (word >> 32 != tag)
+		word = READ_ONCE(stamps->word[slot ^ 1]);
+	return word >> 32 == tag && (u32)word + life >= second;
 }
 
 #endif /* _SYNDEF_STAMPS_H */
