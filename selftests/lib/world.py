@@ -28,6 +28,7 @@ SERVER_MAC, NOBODY_MAC = "02:00:00:00:00:01", "02:00:00:00:00:fe"
 EVERY_OPTION = 7  # TCP_INFO's bits for timestamps, SACK and window scaling
 ECN = 8
 SO_RCVBUFFORCE = 33
+RECVERR = {socket.AF_INET: (socket.SOL_IP, 11), socket.AF_INET6: (socket.IPPROTO_IPV6, 25)}
 SIGNATURE_RATE = 2000  # nothing is learned from half of it, however slow the kernel
 TcpInfo = namedtuple("TcpInfo", "options snd_wscale rcv_wscale snd_mss")
 Visit = namedtuple("Visit", "errno microseconds options")
@@ -200,14 +201,18 @@ class World:
         self.settle(outside, self.f.server)
 
     def settle(self, ns, address):
-        """Wait until a link works and both ends know their neighbour."""
+        """Wait until a link works and both ends know their neighbour.
+
+        A new IPv6 address is tentative for a moment even without DAD. connect() would choose
+        another source in that moment, and keep it.
+        """
         with ns.socket(self.f.af, socket.SOCK_DGRAM) as sock:
             sock.settimeout(0.1)
-            sock.connect((address, 9))
+            sock.setsockopt(*RECVERR[self.f.af], 1)
 
             def refused():
                 try:
-                    sock.send(b"")
+                    sock.sendto(b"", (address, 9))
                     sock.recv(1)
                 except OSError as error:
                     return isinstance(error, ConnectionRefusedError)
