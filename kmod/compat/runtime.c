@@ -3,6 +3,57 @@
 
 #include "runtime.h"
 
+#define GFP_TABLES	(GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+
+/* One of the two pointers is set. */
+struct syndef_block {
+	struct syndef_block *next;
+	void *shared;
+	void __percpu *percpu;
+};
+
+static bool keep_block(struct syndef_memory *memory, void *shared, void __percpu *percpu, size_t bytes)
+{
+	struct syndef_block *block = shared || percpu ? kmalloc(sizeof(*block), GFP_TABLES) : NULL;
+
+	if (!block) {
+		kvfree(shared);
+		free_percpu(percpu);
+		memory->failed = true;
+		return false;
+	}
+	*block = (struct syndef_block){ memory->blocks, shared, percpu };
+	memory->blocks = block;
+	memory->bytes += bytes;
+	return true;
+}
+
+void *syndef_alloc(struct syndef_memory *memory, size_t size)
+{
+	void *shared = kvzalloc(size, GFP_TABLES);
+
+	return keep_block(memory, shared, NULL, size) ? shared : NULL;
+}
+
+void __percpu *syndef_alloc_percpu(struct syndef_memory *memory, size_t size)
+{
+	void __percpu *percpu = __alloc_percpu_gfp(size, SMP_CACHE_BYTES, GFP_TABLES);
+
+	return keep_block(memory, NULL, percpu, size * num_possible_cpus()) ? percpu : NULL;
+}
+
+void syndef_memory_free(struct syndef_memory *memory)
+{
+	struct syndef_block *block;
+
+	while ((block = memory->blocks)) {
+		memory->blocks = block->next;
+		kvfree(block->shared);
+		free_percpu(block->percpu);
+		kfree(block);
+	}
+}
+
 #if !SYNDEF_EXPORTS(start_poll_synchronize_rcu)
 
 static atomic_long_t begun, ended;

@@ -8,6 +8,13 @@
 
 #include "plain.h"
 
+/* Memory that lasts as long as its owner. It is counted as it is taken, and freed in one go. */
+struct syndef_memory {
+	struct syndef_block *blocks;
+	size_t bytes;
+	bool failed;	/* an allocation has failed, so that a series of them needs only one check */
+};
+
 #ifdef __KERNEL__
 #include <linux/jiffies.h>
 #include <linux/mm.h>
@@ -20,9 +27,10 @@
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
 
-/* Both are zeroed, and charged to the caller's cgroup. */
-#define syndef_alloc(size)	  kvzalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
-#define syndef_alloc_percpu(type) alloc_percpu_gfp(type, GFP_KERNEL_ACCOUNT | __GFP_NOWARN)
+/* The memory is zeroed, and charged to the caller's cgroup. Callers for one owner exclude each other. */
+void *syndef_alloc(struct syndef_memory *memory, size_t size);
+void __percpu *syndef_alloc_percpu(struct syndef_memory *memory, size_t size);
+void syndef_memory_free(struct syndef_memory *memory);
 
 /* The old name is deprecated, and kernels that have marked it so log a warning at its use. */
 #if SYNDEF_EXPORTS(system_dfl_wq)

@@ -68,7 +68,7 @@ static void __net_exit net_exit(struct net *net)
 	syndef_sets_exit(&sn->sets);
 	kfree(rcu_dereference_protected(sn->dp.settings, true));
 	syndef_witness_forget(&sn->dp);
-	syndef_datapath_free(&sn->dp);
+	syndef_state_free(&sn->dp.state);
 	mutex_destroy(&sn->lock);
 }
 

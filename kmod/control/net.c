@@ -84,8 +84,8 @@ size_t syndef_net_memory(struct syndef_net *sn)
 {
 	const struct syndef_policy *policy = syndef_net_policy(sn);
 
-	return (sn->ready ? syndef_datapath_memory(&sn->dp) : 0) +
-	       (policy ? syndef_policy_memory(policy) : 0) + syndef_sets_memory(&sn->sets);
+	return sn->dp.state.memory.bytes + (policy ? syndef_policy_memory(policy) : 0) +
+	       syndef_sets_memory(&sn->sets);
 }
 
 /* A namespace takes its memory when it is first switched on, or made a gateway. */

@@ -145,7 +145,7 @@ static int install_server(struct syndef_net *sn, struct syndef_server *server, s
 
 	mutex_lock(&sn->lock);
 	err = syndef_net_alloc(sn) ?:
-	      syndef_flows_alloc(sn->dp.state.seen, syndef_sizes.gateway_flows) ?:
+	      syndef_flows_alloc(sn->dp.state.seen, &sn->dp.state.memory, syndef_sizes.gateway_flows) ?:
 	      syndef_server_set(&sn->dp.state.servers, server);
 	if (!err)
 		syndef_net_apply(sn);

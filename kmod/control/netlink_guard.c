@@ -135,7 +135,7 @@ int syndef_nl_connections(struct sk_buff *skb, struct genl_info *info)
 	mutex_lock(&sn->lock);
 	if (nla_len(data))
 		err = syndef_net_alloc(sn) ?:
-		      syndef_table_alloc(&sn->dp.state.seen->table[SYNDEF_ORDERS], ORDERS);
+		      syndef_table_alloc(&sn->dp.state.seen->table[SYNDEF_ORDERS], &sn->dp.state.memory, ORDERS);
 	mutex_unlock(&sn->lock);
 	msg = err ? NULL : syndef_nl_reply_new(info, nla_len(data));
 	if (!msg)

@@ -26,11 +26,12 @@ static void free_replaced(struct syndef_net *sn, struct syndef_policy *policy)
 
 static int prepare_for_limits(struct syndef_net *sn)
 {
+	struct syndef_state *state = &sn->dp.state;
 	int err = syndef_net_alloc(sn);
 
-	if (err || syndef_table_ready(&sn->dp.state.seen->table[SYNDEF_DEBTS_OWED]))
+	if (err || syndef_table_ready(&state->seen->table[SYNDEF_DEBTS_OWED]))
 		return err;
-	err = syndef_table_alloc(&sn->dp.state.seen->table[SYNDEF_DEBTS_OWED], SYNDEF_DEBTS);
+	err = syndef_table_alloc(&state->seen->table[SYNDEF_DEBTS_OWED], &state->memory, SYNDEF_DEBTS);
 	/* A packet that sees the policy must see the table too. */
 	synchronize_net();
 	return err;

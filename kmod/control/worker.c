@@ -113,7 +113,7 @@ static void serve_routed_hosts(struct syndef_net *sn)
 
 	/* If memory is short, their strays pass until a later tick succeeds. */
 	if (READ_ONCE(state->flows_wanted))
-		syndef_flows_alloc(state->seen, syndef_sizes.gateway_flows);
+		syndef_flows_alloc(state->seen, &state->memory, syndef_sizes.gateway_flows);
 	syndef_servers_expire(&state->retired,
 			      jiffies - SYNDEF_GATEWAY_STALE_S * HZ - SYNDEF_COOKIE_LIFE);
 }

@@ -4,34 +4,21 @@
 
 #include "datapath.h"
 
-#define RANGES_BYTES	(2 * sizeof(struct syndef_ranges))
-#define SHORTCUTS_BYTES	(nr_cpu_ids * sizeof(struct syndef_shortcuts))
-
+/* All of the memory is the state's, and goes with syndef_state_free(). */
 int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes *sizes)
 {
-	dp->cpu = syndef_alloc_percpu(struct syndef_hook_cpu);
-	dp->shortcuts = syndef_alloc(SHORTCUTS_BYTES);
-	dp->ranges = syndef_alloc(RANGES_BYTES);
-	dp->xdp = syndef_alloc_percpu(struct syndef_xdp_cpu);
-	if (dp->cpu && dp->shortcuts && dp->ranges && dp->xdp &&
-	    !syndef_hold_init(&dp->hold, dp->net) && !syndef_state_alloc(&dp->state, sizes, jiffies))
-		return 0;
-	syndef_datapath_free(dp);
-	return -ENOMEM;
-}
+	struct syndef_memory *memory = &dp->state.memory;
 
-void syndef_datapath_free(struct syndef_datapath *dp)
-{
-	syndef_hold_destroy(&dp->hold);
+	dp->cpu = syndef_alloc_percpu(memory, sizeof(struct syndef_hook_cpu));
+	dp->xdp = syndef_alloc_percpu(memory, sizeof(struct syndef_xdp_cpu));
+	dp->shortcuts = syndef_alloc(memory, nr_cpu_ids * sizeof(*dp->shortcuts));
+	dp->ranges = syndef_alloc(memory, 2 * sizeof(*dp->ranges));
+	syndef_hold_alloc(&dp->hold, dp->net, memory);
+	syndef_state_alloc(&dp->state, sizes, jiffies);
+	if (!memory->failed)
+		return 0;
 	syndef_state_free(&dp->state);
-	free_percpu(dp->cpu);
-	kvfree(dp->shortcuts);
-	kvfree(dp->ranges);
-	free_percpu(dp->xdp);
-	dp->xdp = NULL;
-	dp->cpu = NULL;
-	dp->shortcuts = NULL;
-	dp->ranges = NULL;
+	return -ENOMEM;
 }
 
 /* Run the worker now. It logs, allocates and registers hooks, which the packet path cannot do. */
@@ -69,12 +56,4 @@ void syndef_datapath_measure(struct syndef_datapath *dp, u64 reply_began)
 		return;
 	read_cpu_times(&times);
 	syndef_pressure_update(pressure, &times, jiffies);
-}
-
-size_t syndef_datapath_memory(const struct syndef_datapath *dp)
-{
-	size_t each = sizeof(struct syndef_hook_cpu) + sizeof(struct syndef_xdp_cpu);
-
-	return num_possible_cpus() * each + SHORTCUTS_BYTES + RANGES_BYTES +
-	       syndef_state_memory(&dp->state) + syndef_hold_memory(&dp->hold);
 }

@@ -101,9 +101,7 @@ static inline void syndef_watch_pressure(struct syndef_datapath *dp)
 }
 
 int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes *sizes);
-void syndef_datapath_free(struct syndef_datapath *dp);
 void syndef_datapath_wake(struct syndef_datapath *dp);
-size_t syndef_datapath_memory(const struct syndef_datapath *dp);
 
 /* hook.c */
 void syndef_hooks_init(struct syndef_datapath *dp, struct syndef_hooks *watch,

@@ -456,20 +456,19 @@ static void run_round(struct work_struct *work)
 		schedule_round(hold);
 }
 
-int syndef_hold_init(struct syndef_hold *hold, struct net *net)
+void syndef_hold_alloc(struct syndef_hold *hold, struct net *net, struct syndef_memory *memory)
 {
 	unsigned int i;
 
-	hold->table = syndef_alloc(sizeof(*hold->table));
+	hold->table = syndef_alloc(memory, sizeof(*hold->table));
 	if (!hold->table)
-		return -ENOMEM;
+		return;
 	hold->net = net;
 	INIT_DELAYED_WORK(&hold->round, run_round);
 	syndef_random_odd(hold->key, ARRAY_SIZE(hold->key));
 	get_random_bytes(&hold->table->user_key, sizeof(hold->table->user_key));
 	for (i = 0; i < BIT(SET_BITS); i++)
 		spin_lock_init(&hold->table->sets[i].lock);
-	return 0;
 }
 
 /* Reset every client that is still held. No packet may be in the hooks any more. May sleep. */
@@ -477,16 +476,4 @@ void syndef_hold_stop(struct syndef_hold *hold)
 {
 	cancel_delayed_work_sync(&hold->round);
 	retry_all(hold, true);
-}
-
-/* After syndef_hold_stop(), or if no packet has been seen. */
-void syndef_hold_destroy(struct syndef_hold *hold)
-{
-	kvfree(hold->table);
-	hold->table = NULL;
-}
-
-size_t syndef_hold_memory(const struct syndef_hold *hold)
-{
-	return sizeof(*hold->table);
 }

@@ -20,10 +20,8 @@ struct syndef_hold {
 	struct delayed_work round ____cacheline_aligned;
 };
 
-int syndef_hold_init(struct syndef_hold *hold, struct net *net);
+void syndef_hold_alloc(struct syndef_hold *hold, struct net *net, struct syndef_memory *memory);
 void syndef_hold_stop(struct syndef_hold *hold);
-void syndef_hold_destroy(struct syndef_hold *hold);
-size_t syndef_hold_memory(const struct syndef_hold *hold);
 
 static inline bool syndef_hold_empty(const struct syndef_hold *hold)
 {

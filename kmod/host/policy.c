@@ -39,20 +39,14 @@ static int create_filters(struct syndef_policy *policy, struct netlink_ext_ack *
 	return 0;
 }
 
-static int create_hits(struct syndef_policy *policy)
+static void create_hits(struct syndef_policy *policy)
 {
-	u32 i, left = syndef_policy_rules(policy);
+	u32 i, count, left = syndef_policy_rules(policy);
 
-	for (i = 0; left; i++) {
-		u32 count = min_t(u32, left, SYNDEF_HITS_PER_BLOCK);
-
-		policy->hits[i] = __alloc_percpu_gfp(count * sizeof(u64), sizeof(u64),
-						     GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
-		if (!policy->hits[i])
-			return -ENOMEM;
-		left -= count;
+	for (i = 0; left; i++, left -= count) {
+		count = min_t(u32, left, SYNDEF_HITS_PER_BLOCK);
+		policy->hits[i] = syndef_alloc_percpu(&policy->memory, count * sizeof(u64));
 	}
-	return 0;
 }
 
 static u32 count_tunings(const struct syndef_policy *policy)
@@ -60,27 +54,22 @@ static u32 count_tunings(const struct syndef_policy *policy)
 	return syndef_tree_count(&policy->tree, SYNDEF_SECTION_TUNINGS);
 }
 
-static int create_tunings(struct syndef_policy *policy)
+static void create_tunings(struct syndef_policy *policy)
 {
 	u32 i;
 
-	if (!count_tunings(policy))
-		return 0;
-	policy->tunings = syndef_alloc(count_tunings(policy) * sizeof(*policy->tunings));
-	if (!policy->tunings)
-		return -ENOMEM;
-	for (i = 0; i < count_tunings(policy); i++) {
+	if (count_tunings(policy))
+		policy->tunings = syndef_alloc(&policy->memory, count_tunings(policy) * sizeof(*policy->tunings));
+	for (i = 0; policy->tunings && i < count_tunings(policy); i++) {
 		const struct syndef_policy_tuning *rule = &policy->tree.tunings[i];
 
-		if (syndef_tuning_init(&policy->tunings[i], rule, i, jiffies))
-			return -ENOMEM;
+		syndef_tuning_init(&policy->tunings[i], rule, i, &policy->memory, jiffies);
 		if (i && rule->limit && rule->rule == rule[-1].rule)
 			policy->tunings[i - 1].second_limit = &policy->tunings[i].limit;
 		if (rule->mode != SYNDEF_INHERIT && rule->mode > policy->strongest_mode &&
 		    !(policy->tree.rules[rule->rule].flags & SYNDEF_RULE_UNUSED))
 			policy->strongest_mode = rule->mode;
 	}
-	return 0;
 }
 
 /**
@@ -113,7 +102,9 @@ struct syndef_policy *syndef_policy_create(void *image, u32 size, struct netlink
 		return ERR_PTR(-ENOMEM);
 	policy->tree = tree;
 
-	err = create_filters(policy, extack) ?: create_hits(policy) ?: create_tunings(policy);
+	create_hits(policy);
+	create_tunings(policy);
+	err = policy->memory.failed ? -ENOMEM : create_filters(policy, extack);
 	if (err) {
 		syndef_policy_free(policy);
 		return ERR_PTR(err);
@@ -133,12 +124,8 @@ void syndef_policy_free(struct syndef_policy *policy)
 	for (i = 0; i < syndef_tree_count(&policy->tree, SYNDEF_SECTION_FILTERS); i++)
 		if (policy->filters[i])
 			bpf_prog_destroy(policy->filters[i]);
-	for (i = 0; i < ARRAY_SIZE(policy->hits); i++)
-		free_percpu(policy->hits[i]);
-	for (i = 0; policy->tunings && i < count_tunings(policy); i++)
-		syndef_detector_free(&policy->tunings[i].detector);
+	syndef_memory_free(&policy->memory);
 	kfree(policy->settings);
-	kvfree(policy->tunings);
 	kvfree(policy->image);
 	kvfree(policy);
 }
@@ -146,14 +133,11 @@ void syndef_policy_free(struct syndef_policy *policy)
 size_t syndef_policy_memory(const struct syndef_policy *policy)
 {
 	u32 i, filters = syndef_tree_count(&policy->tree, SYNDEF_SECTION_FILTERS);
-	size_t bytes = struct_size(policy, filters, filters) + policy->size +
-		       num_possible_cpus() * syndef_policy_rules(policy) * sizeof(u64);
+	size_t bytes = struct_size(policy, filters, filters) + policy->size + policy->memory.bytes +
+		       count_tunings(policy) * sizeof(*policy->settings);
 
 	for (i = 0; i < filters; i++)
 		bytes += policy->filters[i]->pages * PAGE_SIZE + policy->filters[i]->jited_len;
-	for (i = 0; i < count_tunings(policy); i++)
-		bytes += sizeof(*policy->tunings) + sizeof(*policy->settings) +
-			 (policy->tunings[i].id ? num_possible_cpus() * sizeof(struct syndef_meters) : 0);
 	return bytes;
 }
 

@@ -22,6 +22,7 @@ struct syndef_policy {
 	struct syndef_settings *settings;	/* of each tuning, in one block */
 	enum syndef_mode strongest_mode;	/* the highest that any rule sets */
 	struct syndef_prefixes *live_sets[SYNDEF_SETS_MAX];	/* set before it comes into force */
+	struct syndef_memory memory;		/* of the hits and the tunings */
 	void *image;
 	u32 size;
 	struct bpf_prog *filters[];

@@ -19,19 +19,13 @@ static const u8 scope_halves[SYNDEF_SCOPES] = { 2, 3, 4 };
 /* Fewer unfinished SYNs an interval than this did not fill a listener's queue. */
 #define QUEUE_FLOOR	8
 
-int syndef_detector_init(struct syndef_detector *detector, unsigned long now)
+void syndef_detector_alloc(struct syndef_detector *detector, struct syndef_memory *memory,
+			   unsigned long now)
 {
-	detector->meters = syndef_alloc_percpu(struct syndef_meters);
-	if (!detector->meters)
-		return -ENOMEM;
+	detector->meters = syndef_alloc_percpu(memory, sizeof(struct syndef_meters));
 	syndef_random_odd(detector->key, ARRAY_SIZE(detector->key));
-	syndef_detector_restart(detector, now);
-	return 0;
-}
-
-void syndef_detector_free(struct syndef_detector *detector)
-{
-	free_percpu(detector->meters);
+	if (detector->meters)
+		syndef_detector_restart(detector, now);
 }
 
 static void add_totals(const struct syndef_detector *detector, u32 *totals)

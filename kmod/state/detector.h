@@ -49,8 +49,8 @@ struct syndef_reading {
 	enum syndef_tally tally;
 };
 
-int syndef_detector_init(struct syndef_detector *detector, unsigned long now);
-void syndef_detector_free(struct syndef_detector *detector);
+void syndef_detector_alloc(struct syndef_detector *detector, struct syndef_memory *memory,
+			   unsigned long now);
 void syndef_detector_review(struct syndef_detector *detector, bool attacked, unsigned long now);
 void syndef_detector_restart(struct syndef_detector *detector, unsigned long now);
 void syndef_detector_add(const struct syndef_detector *detector,

@@ -44,8 +44,6 @@ struct syndef_guesses {
 	u32 *alarms;
 };
 
-#define SYNDEF_GUESS_ALARM_BYTES	(sizeof(u32) << SYNDEF_GUESS_BITS)
-
 static inline u32 syndef_guess_bucket(u64 prefix_hash)
 {
 	return prefix_hash >> (64 - SYNDEF_GUESS_BITS);

@@ -191,28 +191,13 @@ void syndef_handshake_move(struct syndef_handshakes *table, u64 key, u64 hash,
 	spin_unlock(lock_of(table, key));
 }
 
-/* Call syndef_handshakes_free() after a failure, too. */
-int syndef_handshakes_alloc(struct syndef_handshakes *table)
+void syndef_handshakes_alloc(struct syndef_handshakes *table, struct syndef_memory *memory)
 {
 	int i;
 
-	table->hints = syndef_alloc(SETS * sizeof(*table->hints));
-	table->sets = syndef_alloc(sizeof(*table->sets));
-	if (!table->hints || !table->sets)
-		return -ENOMEM;
+	table->hints = syndef_alloc(memory, SETS * sizeof(*table->hints));
+	table->sets = syndef_alloc(memory, sizeof(*table->sets));
 	syndef_random_odd(table->key, ARRAY_SIZE(table->key));
-	for (i = 0; i < LOCKS; i++)
+	for (i = 0; table->sets && i < LOCKS; i++)
 		spin_lock_init(&table->sets->lock[i]);
-	return 0;
-}
-
-void syndef_handshakes_free(struct syndef_handshakes *table)
-{
-	kvfree(table->hints);
-	kvfree(table->sets);
-}
-
-size_t syndef_handshakes_memory(void)
-{
-	return SETS * sizeof(u64) + sizeof(struct syndef_handshake_sets);
 }

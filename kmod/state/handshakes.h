@@ -125,9 +125,7 @@ static inline u8 syndef_handshake_link(int ifindex)
 	return ifindex % U8_MAX + 1;
 }
 
-int syndef_handshakes_alloc(struct syndef_handshakes *table);
-void syndef_handshakes_free(struct syndef_handshakes *table);
-size_t syndef_handshakes_memory(void);
+void syndef_handshakes_alloc(struct syndef_handshakes *table, struct syndef_memory *memory);
 
 /* Call these with BH off. @key is from syndef_flow_key(), and @hash from syndef_flow_hash(). */
 struct syndef_handshake syndef_handshake_get(const struct syndef_handshakes *table, u64 key, u64 hash,

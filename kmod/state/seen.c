@@ -17,56 +17,25 @@
 #define SEGMENTS_TOTAL	(256U * 1024)
 #define SEGMENTS_FLOOR	(16U * 1024)
 
-static size_t segment_bytes(const struct syndef_seen *seen)
+struct syndef_seen *syndef_seen_create(struct syndef_memory *memory)
 {
-	return (size_t)nr_cpu_ids * seen->segments_each * sizeof(*seen->segments);
-}
-
-struct syndef_seen *syndef_seen_create(void)
-{
-	struct syndef_seen *seen = syndef_alloc(sizeof(*seen));
+	struct syndef_seen *seen = syndef_alloc(memory, sizeof(*seen));
 	int kind;
 
-	for (kind = 0; seen && kind < SYNDEF_DEBTS_OWED; kind++) {
-		if (syndef_table_alloc(&seen->table[kind],
-				       kind == SYNDEF_HURDLES_MET ? HURDLE_ENTRIES : ENTRIES)) {
-			syndef_seen_destroy(seen);
-			return NULL;
-		}
-	}
+	for (kind = 0; seen && kind < SYNDEF_DEBTS_OWED; kind++)
+		syndef_table_alloc(&seen->table[kind], memory,
+				   kind == SYNDEF_HURDLES_MET ? HURDLE_ENTRIES : ENTRIES);
 	return seen;
 }
 
-void syndef_seen_destroy(struct syndef_seen *seen)
-{
-	int kind;
-
-	if (!seen)
-		return;
-	for (kind = 0; kind < SYNDEF_SEEN_KINDS; kind++)
-		kvfree(seen->table[kind].sets);
-	kvfree(seen->segments);
-	kvfree(seen);
-}
-
-size_t syndef_seen_memory(const struct syndef_seen *seen)
-{
-	size_t bytes = sizeof(*seen) + (seen->segments ? segment_bytes(seen) : 0);
-	int kind;
-
-	for (kind = 0; kind < SYNDEF_SEEN_KINDS; kind++)
-		bytes += syndef_table_memory(&seen->table[kind]);
-	return bytes;
-}
-
 /* Make room for @count flows, unless that has been done. */
-int syndef_flows_alloc(struct syndef_seen *seen, u32 count)
+int syndef_flows_alloc(struct syndef_seen *seen, struct syndef_memory *memory, u32 count)
 {
 	if (!seen->segments) {
 		seen->segments_each = max(SEGMENTS_TOTAL / nr_cpu_ids, SEGMENTS_FLOOR);
-		seen->segments = syndef_alloc(segment_bytes(seen));
+		seen->segments = syndef_alloc(memory, sizeof(u64) * seen->segments_each * nr_cpu_ids);
 	}
-	return seen->segments ? syndef_table_alloc(&seen->table[SYNDEF_FLOWS], count) : -ENOMEM;
+	return seen->segments ? syndef_table_alloc(&seen->table[SYNDEF_FLOWS], memory, count) : -ENOMEM;
 }
 
 /* Add a flow if there is room, or renew it. */

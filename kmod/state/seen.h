@@ -128,11 +128,9 @@ static inline bool syndef_segment_follows(u64 last, u64 hash, const struct synde
 	return !((last ^ hash) >> 48) && pkt->seq - (u32)last <= (u16)(last >> 32);
 }
 
-struct syndef_seen *syndef_seen_create(void);
-void syndef_seen_destroy(struct syndef_seen *seen);
-size_t syndef_seen_memory(const struct syndef_seen *seen);
+struct syndef_seen *syndef_seen_create(struct syndef_memory *memory);
 
-int syndef_flows_alloc(struct syndef_seen *seen, u32 count);
+int syndef_flows_alloc(struct syndef_seen *seen, struct syndef_memory *memory, u32 count);
 void syndef_flow_admit(struct syndef_seen *seen, u64 hash, u32 second);
 
 enum syndef_debt syndef_debt_find(const struct syndef_seen *seen, u64 hash, u32 second);

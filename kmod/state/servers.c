@@ -67,7 +67,7 @@ int syndef_server_set(struct syndef_servers *table, struct syndef_server *server
 	if (table->count == SYNDEF_GATEWAY_MAX)
 		return -ENOSPC;
 	if (!table->bucket) {
-		table->bucket = syndef_alloc(sizeof(*table->bucket) << SYNDEF_SERVER_BITS);
+		table->bucket = kvzalloc(sizeof(*table->bucket) << SYNDEF_SERVER_BITS, GFP_KERNEL_ACCOUNT);
 		if (!table->bucket)
 			return -ENOMEM;
 		syndef_random_odd(table->key, ARRAY_SIZE(table->key));

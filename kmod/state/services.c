@@ -54,19 +54,15 @@ const char * const syndef_need_names[] = {
 
 const char * const syndef_look_names[] = { "unknown", "load", "bots" };
 
-struct syndef_services *syndef_services_create(void)
+struct syndef_services *syndef_services_create(struct syndef_memory *memory)
 {
-	struct syndef_services *table = syndef_alloc(sizeof(*table));
+	struct syndef_services *table = syndef_alloc(memory, sizeof(*table));
 	int i;
 
 	if (!table)
 		return NULL;
-	table->tallies = syndef_alloc_percpu(struct syndef_tallies);
-	table->outcomes.unanswered = syndef_alloc_percpu(struct syndef_unanswered);
-	if (!table->tallies || !table->outcomes.unanswered) {
-		syndef_services_destroy(table);
-		return NULL;
-	}
+	table->tallies = syndef_alloc_percpu(memory, sizeof(struct syndef_tallies));
+	table->outcomes.unanswered = syndef_alloc_percpu(memory, sizeof(struct syndef_unanswered));
 	spin_lock_init(&table->lock);
 	syndef_random_odd(table->key, ARRAY_SIZE(table->key));
 	for (i = 0; i < SYNDEF_SERVICES; i++)
@@ -75,15 +71,6 @@ struct syndef_services *syndef_services_create(void)
 	table->pool[0].life = SYNDEF_LISTED;
 	table->listed = 1;
 	return table;
-}
-
-void syndef_services_destroy(struct syndef_services *table)
-{
-	if (!table)
-		return;
-	free_percpu(table->tallies);
-	free_percpu(table->outcomes.unanswered);
-	kvfree(table);
 }
 
 void syndef_services_review_outcomes(struct syndef_services *table, unsigned long now)

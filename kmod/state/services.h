@@ -235,8 +235,7 @@ static inline void syndef_shortage_blame(struct syndef_shortage *shortage, enum 
 		WRITE_ONCE(shortage->look, look);
 }
 
-struct syndef_services *syndef_services_create(void);
-void syndef_services_destroy(struct syndef_services *table);
+struct syndef_services *syndef_services_create(struct syndef_memory *memory);
 void syndef_services_review_outcomes(struct syndef_services *table, unsigned long now);
 void syndef_services_lookup(struct syndef_services *table, const struct syndef_flow *flow,
 			    struct syndef_target *target);

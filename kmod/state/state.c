@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "state.h"
 
-#define SOURCE_BYTES	(sizeof(struct syndef_source_set) << SYNDEF_SOURCE_BITS)
-
 #define RETRY_FLOOR	(4UL << 20)
 #define RETRY_CPU_MAX	(16UL << 20)
 #define RETRY_MAX	(1UL << 30)
@@ -16,91 +14,51 @@ static size_t retry_bytes(unsigned int kib_each)
 			      max(min(share, cpus * RETRY_CPU_MAX), RETRY_FLOOR), RETRY_MAX);
 }
 
-static size_t known_bytes(const struct syndef_known *known)
+/* Afterwards check state->memory.failed. The state has to be freed whatever that says. */
+void syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *sizes, unsigned long now)
 {
-	return syndef_known_size(known) * (sizeof(struct syndef_client) + sizeof(*known->since));
-}
+	struct syndef_memory *memory = &state->memory;
+	size_t retry = retry_bytes(sizes->retry_kib);
+	struct syndef_known *known = &state->known;
 
-static size_t filter_bytes(const struct syndef_retransmits *filter)
-{
-	return filter->lines * sizeof(*filter->line);
-}
-
-/* @state is zeroed, and is so again after a failure. */
-int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *sizes,
-		       unsigned long now)
-{
-	state->known.sets = DIV_ROUND_UP(sizes->known_size, SYNDEF_KNOWN_WAYS);
-	state->retransmits.lines = retry_bytes(sizes->retry_kib) / sizeof(struct syndef_bloom_line);
+	known->sets = DIV_ROUND_UP(sizes->known_size, SYNDEF_KNOWN_WAYS);
+	state->retransmits.lines = retry / sizeof(struct syndef_bloom_line);
 	state->samples.period = sizes->sample_period;
 	state->replies.busy_cpus = 1;
 	state->conntrack_room = U32_MAX;
 
-	state->counters = syndef_alloc_percpu(struct syndef_counters);
-	state->recent = syndef_alloc_percpu(struct syndef_recent);
-	state->samples.ring = syndef_alloc_percpu(struct syndef_sample_ring);
-	state->replies.cpu = syndef_alloc_percpu(struct syndef_replies_cpu);
-	state->pressure = syndef_alloc_percpu(struct syndef_pressure);
-	state->guesses.cpu = syndef_alloc_percpu(struct syndef_guesses_cpu);
-	state->guesses.alarms = syndef_alloc(SYNDEF_GUESS_ALARM_BYTES);
-	state->services = syndef_services_create();
-	state->seen = syndef_seen_create();
-	state->known.clients = syndef_alloc(known_bytes(&state->known));
-	state->sources.sets = syndef_alloc(SOURCE_BYTES);
-	state->retransmits.line = syndef_alloc(filter_bytes(&state->retransmits));
-	if (!state->counters || !state->recent || !state->sources.sets || !state->samples.ring ||
-	    !state->replies.cpu || !state->pressure || !state->services || !state->seen ||
-	    !state->known.clients || !state->retransmits.line || !state->guesses.cpu ||
-	    !state->guesses.alarms || syndef_handshakes_alloc(&state->handshakes) ||
-	    syndef_detector_init(&state->detector, now) ||
-	    syndef_detector_init(&state->blocked, now)) {
-		syndef_state_free(state);
-		return -ENOMEM;
-	}
+	state->counters = syndef_alloc_percpu(memory, sizeof(struct syndef_counters));
+	state->recent = syndef_alloc_percpu(memory, sizeof(struct syndef_recent));
+	state->samples.ring = syndef_alloc_percpu(memory, sizeof(struct syndef_sample_ring));
+	state->replies.cpu = syndef_alloc_percpu(memory, sizeof(struct syndef_replies_cpu));
+	state->pressure = syndef_alloc_percpu(memory, sizeof(struct syndef_pressure));
+	state->guesses.cpu = syndef_alloc_percpu(memory, sizeof(struct syndef_guesses_cpu));
+	state->guesses.alarms = syndef_alloc(memory, sizeof(u32) << SYNDEF_GUESS_BITS);
+	state->services = syndef_services_create(memory);
+	state->seen = syndef_seen_create(memory);
+	known->clients = syndef_alloc(memory, syndef_known_size(known) * sizeof(*known->clients));
+	known->since = syndef_alloc(memory, syndef_known_size(known) * sizeof(*known->since));
+	state->sources.sets = syndef_alloc(memory, sizeof(*state->sources.sets) << SYNDEF_SOURCE_BITS);
+	state->retransmits.line = syndef_alloc(memory, retry);
+	syndef_handshakes_alloc(&state->handshakes, memory);
+	syndef_detector_alloc(&state->detector, memory, now);
+	syndef_detector_alloc(&state->blocked, memory, now);
 
-	state->known.since = (u32 *)(state->known.clients + syndef_known_size(&state->known));
 	get_random_bytes(&state->flow_key, sizeof(state->flow_key));
 	syndef_random_odd(&state->sources.key, 1);
-	syndef_random_odd(&state->known.key, 1);
+	syndef_random_odd(&known->key, 1);
 	syndef_random_odd(state->retransmits.key, SYNDEF_BLOOM_KEYS);
 	syndef_random_odd(&state->replies.key, 1);
 	syndef_challenges_init(&state->challenges, now);
-	return 0;
 }
 
+/* This leaves @state zeroed. It may be so already. */
 void syndef_state_free(struct syndef_state *state)
 {
-	free_percpu(state->counters);
-	free_percpu(state->recent);
-	syndef_detector_free(&state->detector);
-	syndef_detector_free(&state->blocked);
-	free_percpu(state->samples.ring);
-	free_percpu(state->replies.cpu);
-	free_percpu(state->pressure);
-	free_percpu(state->guesses.cpu);
-	kvfree(state->guesses.alarms);
-	syndef_services_destroy(state->services);
-	syndef_seen_destroy(state->seen);
-	kvfree(state->known.clients);
-	kvfree(state->sources.sets);
-	syndef_handshakes_free(&state->handshakes);
-	kvfree(state->retransmits.line);
 	syndef_servers_free(&state->servers);
 	syndef_servers_free(&state->retired);
+	syndef_memory_free(&state->memory);
 	memzero_explicit(state, sizeof(*state));
-}
-
-size_t syndef_state_memory(const struct syndef_state *state)
-{
-	size_t each = sizeof(struct syndef_counters) + sizeof(struct syndef_recent) +
-		      2 * sizeof(struct syndef_meters) + sizeof(struct syndef_sample_ring) +
-		      sizeof(struct syndef_replies_cpu) + sizeof(struct syndef_tallies) +
-		      sizeof(struct syndef_pressure) + sizeof(struct syndef_unanswered) +
-		      sizeof(struct syndef_guesses_cpu);
-
-	return num_possible_cpus() * each + sizeof(*state->services) + known_bytes(&state->known) +
-	       syndef_handshakes_memory() + SOURCE_BYTES + filter_bytes(&state->retransmits) +
-	       syndef_seen_memory(state->seen) + SYNDEF_GUESS_ALARM_BYTES;
 }
 
 #define COUNTER_NAME(name, help)	[SYNDEF_C_##name] = #name,

@@ -109,12 +109,11 @@ struct syndef_state {
 	/* Jobs for the worker */
 	bool prune_wanted;	/* a listener's queue is clogged by the flood's first SYNs */
 	bool flows_wanted;	/* this host is a router, and sees replies */
+	struct syndef_memory memory;	/* of all the parts */
 };
 
-int syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *sizes,
-		       unsigned long now);
+void syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *sizes, unsigned long now);
 void syndef_state_free(struct syndef_state *state);
-size_t syndef_state_memory(const struct syndef_state *state);
 void syndef_state_count_replies(struct syndef_state *state, unsigned long now);
 
 /* shortages.c */

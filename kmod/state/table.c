@@ -81,15 +81,15 @@ void syndef_table_put(struct syndef_table *table, u64 hash, u16 value, u32 secon
 	} while (word != spot.word && cmpxchg(spot.slot, spot.word, word) != spot.word);
 }
 
-/* Does nothing if the table has its memory already. Free that with kvfree(table->sets). */
-int syndef_table_alloc(struct syndef_table *table, u32 entries)
+/* Does nothing if the table has its memory already. */
+int syndef_table_alloc(struct syndef_table *table, struct syndef_memory *memory, u32 entries)
 {
 	u32 count = DIV_ROUND_UP(entries, SYNDEF_TABLE_WAYS);
 	void *sets;
 
 	if (table->sets)
 		return 0;
-	sets = syndef_alloc(count * sizeof(*table->sets));
+	sets = syndef_alloc(memory, count * sizeof(*table->sets));
 	if (!sets)
 		return -ENOMEM;
 	table->count = count;

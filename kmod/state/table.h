@@ -38,12 +38,7 @@ static inline bool syndef_table_ready(const struct syndef_table *table)
 	return smp_load_acquire(&table->sets);
 }
 
-static inline size_t syndef_table_memory(const struct syndef_table *table)
-{
-	return table->count * sizeof(*table->sets);
-}
-
-int syndef_table_alloc(struct syndef_table *table, u32 entries);
+int syndef_table_alloc(struct syndef_table *table, struct syndef_memory *memory, u32 entries);
 struct syndef_entry syndef_table_get(const struct syndef_table *table, u64 hash, u32 second);
 void syndef_table_put(struct syndef_table *table, u64 hash, u16 value, u32 second, int life,
 		      enum syndef_when_full when_full);

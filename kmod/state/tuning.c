@@ -24,15 +24,15 @@ static bool has_settings(const struct syndef_policy_tuning *rule)
 	       SYNDEF_INHERIT;
 }
 
-/* @tuning is zeroed. Its detector has to be freed, whatever this returns. */
-int syndef_tuning_init(struct syndef_tuning *tuning, const struct syndef_policy_tuning *rule,
-		       unsigned int index, unsigned long now)
+/* @tuning is zeroed. */
+void syndef_tuning_init(struct syndef_tuning *tuning, const struct syndef_policy_tuning *rule,
+			unsigned int index, struct syndef_memory *memory, unsigned long now)
 {
 	tuning->rule = *rule;
 	if (rule->limit)
 		syndef_limit_init(&tuning->limit, rule, index);
 	if (!has_settings(rule))
-		return 0;
+		return;
 	tuning->id = index + 1;
-	return syndef_detector_init(&tuning->detector, now);
+	syndef_detector_alloc(&tuning->detector, memory, now);
 }

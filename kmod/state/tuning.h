@@ -18,7 +18,7 @@ struct syndef_tuning {
 };
 
 void syndef_tuning_apply(const struct syndef_tuning *tuning, struct syndef_settings *settings);
-int syndef_tuning_init(struct syndef_tuning *tuning, const struct syndef_policy_tuning *rule,
-		       unsigned int index, unsigned long now);
+void syndef_tuning_init(struct syndef_tuning *tuning, const struct syndef_policy_tuning *rule,
+			unsigned int index, struct syndef_memory *memory, unsigned long now);
 
 #endif /* _SYNDEF_TUNING_H */

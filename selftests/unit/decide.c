@@ -193,7 +193,7 @@ STEP(refused, pkt->flags = SYNDEF_RST | SYNDEF_ACK, pkt->ack = 1001)
 STEP(old_ack, pkt->flags = SYNDEF_ACK, pkt->ack = 1 << 30)
 STEP(new_port, pkt->flow.sport++)
 STEP(replied, sim_run(syndef_decide_reply, pkt, sim.host))
-STEP(router, syndef_flows_alloc(sim.state->seen, 64))
+STEP(router, syndef_flows_alloc(sim.state->seen, NULL, 64))
 
 /* More SYNs than can be traced. */
 static void refusing_all(struct syndef_packet *pkt)

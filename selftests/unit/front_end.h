@@ -280,7 +280,7 @@ static const struct syndef_policy_tuning untuned = {
 static void sim_set_tuning(const struct syndef_policy_tuning *rule)
 {
 	sim.tuning = (struct syndef_tuning){};
-	assert(!syndef_tuning_init(&sim.tuning, rule, 0, sim.now));
+	syndef_tuning_init(&sim.tuning, rule, 0, NULL, sim.now);
 }
 
 /* Give sim.tuning these fields, as in sim_tune(rule.mode = SYNDEF_MODE_OFF). */
@@ -298,10 +298,10 @@ static void sim_start(enum syndef_mode mode)
 	arena_reset();
 	srand48(1);
 	sim.now = 1UL << 32;
-	sim.state = syndef_alloc(sizeof(*sim.state));
-	assert(!syndef_state_alloc(sim.state, &sizes, sim.now));
+	sim.state = arena_alloc(sizeof(*sim.state));
+	syndef_state_alloc(sim.state, &sizes, sim.now);
 	sim.state->challenges.cookies_checked = true;
-	assert(!syndef_table_alloc(&sim.state->seen->table[SYNDEF_DEBTS_OWED], SIM_DEBTS));
+	assert(!syndef_table_alloc(&sim.state->seen->table[SYNDEF_DEBTS_OWED], NULL, SIM_DEBTS));
 	sim.shortcuts = NULL;
 	syndef_settings_init(&sim.settings);
 	sim.settings.mode = mode;
@@ -312,14 +312,14 @@ static void sim_start(enum syndef_mode mode)
 /* Make this host a gateway for the flow's destination. */
 static inline struct syndef_server *sim_add_server(const struct syndef_flow *flow)
 {
-	struct syndef_server *server = syndef_alloc(sizeof(*server) + sizeof(*server->listener));
+	struct syndef_server *server = arena_alloc(sizeof(*server) + sizeof(*server->listener));
 
 	*server = (struct syndef_server){
 		.addr = flow->daddr, .v6 = flow->v6, .count = 1, .fed_at = sim.now,
 		.cookie_clock_ms = SYNDEF_MINUTE_MS * 3 / 2,
 	};
 	server->listener[0] = (struct syndef_listener){ ntohs(flow->dport), 1460 };
-	assert(!syndef_flows_alloc(sim.state->seen, 64));
+	assert(!syndef_flows_alloc(sim.state->seen, NULL, 64));
 	assert(!syndef_server_set(&sim.state->servers, server));
 	return server;
 }

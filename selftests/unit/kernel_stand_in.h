@@ -6,6 +6,8 @@
 #ifndef _SYNDEF_KERNEL_STAND_IN_H
 #define _SYNDEF_KERNEL_STAND_IN_H
 
+#include <assert.h>
+
 #include "support.h"
 
 #define HZ			250
@@ -41,7 +43,8 @@ arena_take(size_t *used, size_t limit, size_t size)
 	char *start = arena + *used;
 
 	*used += DIV_ROUND_UP(size, 64) * 64;
-	return *used <= limit ? memset(start, 0, size) : NULL;
+	assert(*used <= limit);
+	return memset(start, 0, size);
 }
 
 static inline void arena_reset(void)
@@ -52,11 +55,13 @@ static inline void arena_reset(void)
 	current_cpu = 0;
 }
 
-#define syndef_alloc(size)		arena_take(&arena_used, ARENA_SIZE, size)
-#define syndef_alloc_percpu(type)	arena_take(&percpu_used, PERCPU_SIZE, sizeof(type))
+#define kvzalloc(size, flags)		arena_alloc(size)
+#define arena_alloc(size)		arena_take(&arena_used, ARENA_SIZE, size)
+#define syndef_alloc(memory, size)	((void)(memory), arena_alloc(size))
+#define syndef_alloc_percpu(memory, size) ((void)(memory), arena_take(&percpu_used, PERCPU_SIZE, size))
+#define syndef_memory_free(memory)	((void)(memory))
 #define kvfree(p)			((void)(p))
 #define kfree_sensitive(p)		((void)(p))
-#define free_percpu(p)			((void)(p))
 
 #define __percpu
 #define __aligned(n)			__attribute__((__aligned__(n)))

@@ -14,7 +14,7 @@ static void start(u32 entries)
 {
 	arena_reset();
 	table = (struct syndef_table){};
-	syndef_table_alloc(&table, entries);
+	syndef_table_alloc(&table, NULL, entries);
 }
 
 static void put(u64 hash, u32 second, int life)

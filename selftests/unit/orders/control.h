@@ -64,7 +64,7 @@ static void control_make_policies(void)
 	};
 	static u64 hits[RULES];
 
-	assert(!syndef_tuning_init(&limit_rule, &limit, 0, jiffies));
+	syndef_tuning_init(&limit_rule, &limit, 0, NULL, jiffies);
 	plain_policy.tree = (struct syndef_tree){ .rules = rules, .refusals = SYNDEF_REFUSES_BY_DROP };
 	plain_policy.hits[0] = hits;
 	limiting_policy = plain_policy;
@@ -97,7 +97,7 @@ static void control_warm_up(void)
 	snapshot_ignore(&service->unproven, sizeof(service->unproven));
 
 	if (scene.place == ROUTED) {
-		assert(!syndef_flows_alloc(state->seen, 64));
+		assert(!syndef_flows_alloc(state->seen, NULL, 64));
 		syndef_seen_note(state->seen, SYNDEF_TWO_WAY, syndef_facts_address_hash(&facts),
 				 syndef_seconds(jiffies));
 	}
@@ -119,8 +119,8 @@ static void control_ignore_counts(void)
 	snapshot_ignore(datapath->shortcuts, sizeof(*datapath->shortcuts));
 	snapshot_ignore(&state->services->outcomes, sizeof(state->services->outcomes));
 	snapshot_ignore(&state->services->pool[0].unproven, sizeof(struct syndef_budget));
-	snapshot_ignore(hurdles->sets, syndef_table_memory(hurdles));
-	snapshot_ignore(speakers->sets, syndef_table_memory(speakers));
+	snapshot_ignore(hurdles->sets, hurdles->count * sizeof(*hurdles->sets));
+	snapshot_ignore(speakers->sets, speakers->count * sizeof(*speakers->sets));
 	snapshot_ignore(&state->replies.budget, sizeof(state->replies.budget));
 	snapshot_ignore(datapath->hold.table->paces, sizeof(datapath->hold.table->paces));
 	snapshot_ignore(&state->strays.audits, sizeof(state->strays.audits));
@@ -138,12 +138,13 @@ static void control_start(void)
 	control_make_policies();
 	datapath->settings = &settings_for_mode[scene.mode];
 	datapath->policy = scene.limited ? &limiting_policy : &plain_policy;
-	datapath->cpu = syndef_alloc_percpu(struct syndef_hook_cpu);
+	datapath->cpu = syndef_alloc_percpu(NULL, sizeof(struct syndef_hook_cpu));
 	datapath->cpu->stray_countdown = SYNDEF_STRAY_PERIOD;
-	datapath->shortcuts = syndef_alloc(sizeof(*datapath->shortcuts));
-	assert(!syndef_conntrack_init() && !syndef_hold_init(&datapath->hold, NULL) &&
-	       !syndef_state_alloc(&datapath->state, &sizes, jiffies) &&
-	       !syndef_table_alloc(&datapath->state.seen->table[SYNDEF_DEBTS_OWED], 64));
+	datapath->shortcuts = arena_alloc(sizeof(*datapath->shortcuts));
+	syndef_hold_alloc(&datapath->hold, NULL, NULL);
+	syndef_state_alloc(&datapath->state, &sizes, jiffies);
+	assert(!syndef_conntrack_init() &&
+	       !syndef_table_alloc(&datapath->state.seen->table[SYNDEF_DEBTS_OWED], NULL, 64));
 	syndef_replies_share_out(&datapath->state.replies, datapath->settings->reply_limit);
 	control_warm_up();
 	control_ignore_counts();

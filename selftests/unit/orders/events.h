@@ -407,9 +407,9 @@ static void world_start(void)
 {
 	arena_reset();
 	srand48(1);
-	machine = syndef_alloc(sizeof(*machine));
-	world = syndef_alloc(sizeof(*world));
-	datapath = syndef_alloc(sizeof(*datapath));
+	machine = arena_alloc(sizeof(*machine));
+	world = arena_alloc(sizeof(*world));
+	datapath = arena_alloc(sizeof(*datapath));
 	jiffies = START;
 	control_start();
 	/* A limit cannot see the handshakes behind another host's cookies. */
