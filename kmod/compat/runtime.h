@@ -37,20 +37,6 @@ void syndef_memory_free(struct syndef_memory *memory);
 #define system_unbound_wq	system_dfl_wq
 #endif
 
-/* Older kernels can wait for the end of an RCU grace period, but cannot poll for it. */
-#if SYNDEF_EXPORTS(start_poll_synchronize_rcu)
-static inline void syndef_grace_exit(void)
-{
-}
-#else
-unsigned long syndef_grace_start(void);
-bool syndef_grace_over(unsigned long period);
-void syndef_grace_exit(void);
-
-#define start_poll_synchronize_rcu	syndef_grace_start
-#define poll_state_synchronize_rcu	syndef_grace_over
-#endif
-
 /*
  * Turning BH off keeps other packets away from a CPU's data, but with PREEMPT_RT
  * not on every kernel. There this lock does. Take it with BH off. A packet that

@@ -68,6 +68,9 @@ static void __net_exit net_exit(struct net *net)
 	syndef_sets_exit(&sn->sets);
 	kfree(rcu_dereference_protected(sn->dp.settings, true));
 	syndef_witness_forget(&sn->dp);
+	/* RCU callbacks may still have to free services' entries, or wipe remote servers' keys. */
+	if (sn->ready)
+		rcu_barrier();
 	syndef_state_free(&sn->dp.state);
 	mutex_destroy(&sn->lock);
 }
@@ -119,7 +122,6 @@ err_events:
 	syndef_netlink_exit();
 err_start:
 	unregister_pernet_subsys(&net_ops);
-	syndef_grace_exit();
 err_nets:
 	syndef_secrets_wipe();
 	syndef_conntrack_exit();
@@ -133,9 +135,6 @@ static void __exit syndef_exit(void)
 	unregister_pernet_subsys(&event_ops);
 	syndef_netlink_exit();
 	unregister_pernet_subsys(&net_ops);
-	/* Wait for the RCU callbacks that wipe the keys of a gateway's replaced servers. */
-	rcu_barrier();
-	syndef_grace_exit();
 	syndef_secrets_wipe();
 	syndef_conntrack_exit();
 }

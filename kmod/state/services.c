@@ -193,22 +193,31 @@ struct syndef_service *syndef_service_claim(struct syndef_services *table,
 	return service;
 }
 
-/* Move an entry that nobody uses one step towards being free. */
+static void service_free(struct rcu_head *rcu)
+{
+	struct syndef_service *service = container_of(rcu, struct syndef_service, rcu);
+	struct syndef_services *table = container_of(service - service->id, struct syndef_services, pool[0]);
+
+	spin_lock_bh(&table->lock);
+	/* Its last packets count in the row of all services. The time matters only to its own row. */
+	syndef_outcomes_review(&table->outcomes, service->id, 0);
+	service->life = SYNDEF_FREE;
+	WRITE_ONCE(table->listed, table->listed - 1);
+	spin_unlock_bh(&table->lock);
+}
+
+/* Give an entry that nobody uses back to the pool. The table has to outlast an rcu_barrier(). */
 void syndef_service_expire(struct syndef_services *table, struct syndef_service *service,
 			   unsigned long now)
 {
 	lockdep_assert_held(&table->lock);
 
-	if (service->life == SYNDEF_DYING && poll_state_synchronize_rcu(service->grace)) {
-		service->life = SYNDEF_FREE;
-		WRITE_ONCE(table->listed, table->listed - 1);
-	} else if (service->life == SYNDEF_LISTED && service->id && !service->cause &&
-		   !READ_ONCE(service->shortage.cause) &&
-		   time_after(now, READ_ONCE(service->trace_at) + IDLE_LIFE) &&
-		   time_after(now, service->remembered_until)) {
+	if (service->life == SYNDEF_LISTED && service->id && !service->cause &&
+	    !READ_ONCE(service->shortage.cause) && time_after(now, READ_ONCE(service->trace_at) + IDLE_LIFE) &&
+	    time_after(now, service->remembered_until)) {
 		hlist_del_rcu(&service->node);
 		service->life = SYNDEF_DYING;
-		service->grace = start_poll_synchronize_rcu();
+		call_rcu(&service->rcu, service_free);
 	}
 }
 

@@ -161,7 +161,7 @@ struct syndef_service {
 
 	/* The rest belongs to the table's lock. */
 	enum { SYNDEF_FREE, SYNDEF_LISTED, SYNDEF_DYING } life ____cacheline_aligned;
-	unsigned long grace;
+	struct rcu_head rcu;
 	u8 returns;			/* how often the attack has come back after its end */
 	unsigned long blocked_at;	/* when a rule last dropped a flood's worth */
 	unsigned long started, hot_at, busy_at, interval_at, faded_at, remembered_until;

@@ -55,7 +55,7 @@ def secrets_list_each_listener_once_or_say_why_not():
 
 @case
 def idle_services_make_room_for_others():
-    """An entry is free again after an RCU grace period, which not every kernel can poll for."""
+    """An entry is free again after an RCU grace period."""
     w = World()
     w.server.set(mode="always", reply_limit=0)
     wire = w.wire()

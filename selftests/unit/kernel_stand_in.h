@@ -103,8 +103,6 @@ struct rcu_head {
 #define rcu_read_lock()			((void)0)
 #define rcu_read_unlock()		((void)0)
 #define call_rcu(head, fn)		fn(head)
-#define start_poll_synchronize_rcu()	0
-#define poll_state_synchronize_rcu(x)	true
 
 struct hlist_node {
 	struct hlist_node *next, **back;
