@@ -234,7 +234,7 @@ int syndef_net_apply(struct syndef_net *sn)
 	if (READ_ONCE(state->services->listed) > 1 || syndef_services_attacked(state->services) ||
 	    state->services->confirmed)
 		queue_delayed_work(system_highpri_wq, &sn->tick, TICK_BUSY);
-	else if (on || READ_ONCE(sn->dp.alert) || state->retired.count ||
+	else if (on || READ_ONCE(sn->dp.alert) || state->servers.retired ||
 		 !syndef_splices_none(&sn->dp.splices))
 		queue_delayed_work(system_highpri_wq, &sn->tick, TICK_IDLE);
 	return err;

@@ -173,27 +173,6 @@ int syndef_nl_gateway_set(struct sk_buff *skb, struct genl_info *info)
 	return err;
 }
 
-/* Keep a removed server's keys, so that our rules still apply to its cookies until those expire. */
-static int retire_server(struct syndef_state *state, const struct syndef_flow *flow)
-{
-	struct syndef_server *server, *copy;
-	int err;
-
-	rcu_read_lock();
-	server = syndef_server_find(&state->servers, &flow->daddr, flow->v6);
-	rcu_read_unlock();
-	if (!server || !syndef_challenge_is_out(&state->challenges, SYNDEF_ACTION_COOKIE, jiffies))
-		return 0;
-	copy = kmemdup(server, sizeof(*server), GFP_KERNEL_ACCOUNT);
-	if (!copy)
-		return -ENOMEM;
-	copy->count = 0;
-	err = syndef_server_set(&state->retired, copy);
-	if (err)
-		kfree_sensitive(copy);
-	return err;
-}
-
 int syndef_nl_gateway_del(struct sk_buff *skb, struct genl_info *info)
 {
 	struct syndef_net *sn = syndef_nl_net(info);
@@ -203,8 +182,7 @@ int syndef_nl_gateway_del(struct sk_buff *skb, struct genl_info *info)
 	if (err)
 		return err;
 	mutex_lock(&sn->lock);
-	err = retire_server(&sn->dp.state, &flow) ?:
-	      syndef_server_remove(&sn->dp.state.servers, &flow.daddr, flow.v6);
+	err = syndef_server_retire(&sn->dp.state.servers, &flow);
 	syndef_net_apply(sn);
 	mutex_unlock(&sn->lock);
 	if (err == -ENOENT)
@@ -212,36 +190,30 @@ int syndef_nl_gateway_del(struct sk_buff *skb, struct genl_info *info)
 	return err;
 }
 
-static int put_bucket(struct sk_buff *msg, struct netlink_callback *cb,
-		      const struct hlist_head *bucket)
+static int put_server(struct sk_buff *msg, struct netlink_callback *cb, const struct syndef_server *server)
 {
-	const struct syndef_server *server;
-	void *start = skb_tail_pointer(msg);
+	void *row = syndef_nl_row_new(msg, cb, SYNDEF_CMD_GATEWAY_GET);
 
-	hlist_for_each_entry(server, bucket, node) {
-		void *row = syndef_nl_row_new(msg, cb, SYNDEF_CMD_GATEWAY_GET);
-
-		if (syndef_nl_row_end(msg, row, !row ||
-		    syndef_nl_put_addr(msg, SYNDEF_A_ADDRESS, &server->addr, server->v6) ||
-		    nla_put_u64_64bit(msg, SYNDEF_A_AGE_MS, syndef_server_age_ms(server, jiffies),
-				      SYNDEF_A_PAD) ||
-		    nla_put_u32(msg, SYNDEF_A_SIZE, server->count))) {
-			nlmsg_trim(msg, start);
-			return -EMSGSIZE;
-		}
-	}
-	return 0;
+	return syndef_nl_row_end(msg, row, !row ||
+		syndef_nl_put_addr(msg, SYNDEF_A_ADDRESS, &server->addr, server->v6) ||
+		nla_put_u64_64bit(msg, SYNDEF_A_AGE_MS, syndef_server_age_ms(server, jiffies), SYNDEF_A_PAD) ||
+		nla_put_u32(msg, SYNDEF_A_SIZE, server->count));
 }
 
 int syndef_nl_gateway_dump(struct sk_buff *msg, struct netlink_callback *cb)
 {
 	struct syndef_net *sn = syndef_net(sock_net(msg->sk));
-	long *i = &cb->args[0];
+	const struct syndef_server *server;
+	long *last = &cb->args[0];
 
 	mutex_lock(&sn->lock);
-	for (; sn->dp.state.servers.count && *i < BIT(SYNDEF_SERVER_BITS); ++*i)
-		if (put_bucket(msg, cb, &sn->dp.state.servers.bucket[*i]))
+	hlist_for_each_entry(server, &sn->dp.state.servers.list, node) {
+		if (server->retired || (*last && server->serial >= *last))
+			continue;
+		if (put_server(msg, cb, server))
 			break;
+		*last = server->serial;
+	}
 	mutex_unlock(&sn->lock);
 	return msg->len;
 }

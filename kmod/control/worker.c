@@ -114,8 +114,10 @@ static void serve_routed_hosts(struct syndef_net *sn)
 	/* If memory is short, their strays pass until a later tick succeeds. */
 	if (READ_ONCE(state->flows_wanted))
 		syndef_flows_alloc(state->seen, &state->memory, syndef_sizes.gateway_flows);
-	syndef_servers_expire(&state->retired,
-			      jiffies - SYNDEF_GATEWAY_STALE_S * HZ - SYNDEF_COOKIE_LIFE);
+	/* Without cookies out, no retired server has to be kept. */
+	syndef_servers_expire(&state->servers,
+			      syndef_challenge_is_out(&state->challenges, SYNDEF_ACTION_COOKIE, jiffies) ?
+			      jiffies - SYNDEF_GATEWAY_STALE_S * HZ - SYNDEF_COOKIE_LIFE : jiffies);
 }
 
 static void review_splices(struct syndef_net *sn)

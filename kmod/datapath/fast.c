@@ -106,7 +106,7 @@ static const struct syndef_way *find_way(struct syndef_shortcut *cut, struct syn
 /* A gateway's server is looked up each time, as its feed replaces it. */
 static bool find_remote(struct syndef_facts *f)
 {
-	f->server = syndef_server_find(&f->state->servers, &f->pkt.flow.daddr, f->pkt.flow.v6);
+	f->server = syndef_server_find(&f->state->servers, &f->pkt.flow);
 	if (!f->server || syndef_server_stale(f->server, f->now))
 		return false;
 	f->remote = syndef_server_listener(f->server, f->pkt.flow.dport);
@@ -216,8 +216,8 @@ static enum syndef_outcome decide_fast_stray(const struct syndef_shortcut *cut, 
 	    may_have_handshake(f))
 		return SYNDEF_PASS;
 
-	f->server = syndef_server_find(&f->state->servers, &f->pkt.flow.daddr, f->pkt.flow.v6);
-	if (!!f->server != cut->has_server || READ_ONCE(f->state->retired.count) ||
+	f->server = syndef_server_find_any(&f->state->servers, &f->pkt.flow);
+	if (!!f->server != cut->has_server || (f->server && READ_ONCE(f->server->retired)) ||
 	    (!f->server && !cut->routed && syndef_fact_socket(f)))
 		return SYNDEF_PASS;
 	if (syndef_packet_is_ack(&f->pkt) &&

@@ -273,17 +273,15 @@ static enum syndef_outcome decide_for_host(struct syndef_facts *f, struct syndef
 	return outcome;
 }
 
-/* A server that has been removed counts only for the ACKs that return its cookies. */
+/* A retired server counts only for the ACKs that return its cookies. */
 static struct syndef_server *find_server(const struct syndef_facts *f)
 {
-	const struct syndef_flow *flow = &f->pkt.flow;
-	struct syndef_server *server = syndef_server_find(&f->state->servers, &flow->daddr, flow->v6);
+	struct syndef_server *server = syndef_server_find_any(&f->state->servers, &f->pkt.flow);
 
-	if (server)
+	if (!server || !READ_ONCE(server->retired))
 		return server;
-	server = syndef_server_find(&f->state->retired, &flow->daddr, flow->v6);
-	return server && syndef_packet_is_ack(&f->pkt) &&
-	       syndef_server_cookie_check(server, &f->pkt, f->now) ? server : NULL;
+	return syndef_packet_is_ack(&f->pkt) && syndef_server_cookie_check(server, &f->pkt, f->now) ?
+	       server : NULL;
 }
 
 /* A segment that is @exempt is no stray, but its cookie is still checked. */

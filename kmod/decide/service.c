@@ -76,7 +76,7 @@ static enum syndef_path path_to_server(struct syndef_facts *f)
 /* Set v->path to where the SYN is going. Return its listener if that is on this host. */
 const struct syndef_listener_facts *syndef_find_path(struct syndef_facts *f, struct syndef_verdict *v)
 {
-	f->server = syndef_server_find(&f->state->servers, &f->pkt.flow.daddr, f->pkt.flow.v6);
+	f->server = syndef_server_find(&f->state->servers, &f->pkt.flow);
 	if (f->server) {
 		v->path = path_to_server(f);
 		return NULL;

@@ -4,6 +4,21 @@
 /* How far another gateway's copy of the clock may be ahead of ours. */
 #define PEER_LEAD_MS	2000
 
+static const struct rhashtable_params server_params = {
+	.head_offset	= offsetof(struct syndef_server, hashed),
+	.key_offset	= offsetof(struct syndef_server, addr),
+	.key_len	= sizeof(union syndef_addr) + sizeof(bool),
+};
+
+/* A writer may go on using the result without RCU, as writers exclude each other. */
+struct syndef_server *syndef_server_look_up(const struct syndef_servers *table, union syndef_addr addr,
+					    bool v6)
+{
+	const struct { union syndef_addr addr; bool v6; } key = { addr, v6 };
+
+	return rhashtable_lookup_fast((struct rhashtable *)&table->by_address, &key, server_params);
+}
+
 const struct syndef_listener *syndef_server_listener(const struct syndef_server *server,
 						     __be16 port)
 {
@@ -41,81 +56,80 @@ static void server_wipe(struct rcu_head *rcu)
 	kfree_sensitive(container_of(rcu, struct syndef_server, rcu));
 }
 
-/* For writers. They exclude each other, so the server stays valid outside the RCU section. */
-static struct syndef_server *server_get(struct syndef_servers *table,
-					const union syndef_addr *addr, bool v6)
-{
-	struct syndef_server *server;
-
-	rcu_read_lock();
-	server = syndef_server_find(table, addr, v6);
-	rcu_read_unlock();
-	return server;
-}
-
 /* Add or replace. On success the table owns @server. */
 int syndef_server_set(struct syndef_servers *table, struct syndef_server *server)
 {
-	struct syndef_server *old = server_get(table, &server->addr, server->v6);
+	int err = table->ready ? 0 : rhashtable_init(&table->by_address, &server_params);
+	struct syndef_server *old;
 
-	if (old) {
+	if (err)
+		return err;
+	/* Pairs with syndef_server_find_any(). */
+	smp_store_release(&table->ready, true);
+	old = syndef_server_look_up(table, server->addr, server->v6);
+	if (old && !old->retired)
 		server->stateful_until = READ_ONCE(old->stateful_until);
-		hlist_replace_rcu(&old->node, &server->node);
-		call_rcu(&old->rcu, server_wipe);
+	else if (table->count == SYNDEF_GATEWAY_MAX)
+		return -ENOSPC;
+	err = old ? rhashtable_replace_fast(&table->by_address, &old->hashed, &server->hashed, server_params) :
+		    rhashtable_insert_fast(&table->by_address, &server->hashed, server_params);
+	if (err)
+		return err;
+	table->count += !old || old->retired;
+	server->serial = old ? old->serial : ++table->serial;
+	if (!old) {
+		hlist_add_head_rcu(&server->node, &table->list);
 		return 0;
 	}
-	if (table->count == SYNDEF_GATEWAY_MAX)
-		return -ENOSPC;
-	if (!table->bucket) {
-		table->bucket = kvzalloc(sizeof(*table->bucket) << SYNDEF_SERVER_BITS, GFP_KERNEL_ACCOUNT);
-		if (!table->bucket)
-			return -ENOMEM;
-		syndef_random_odd(table->key, ARRAY_SIZE(table->key));
-	}
-	hlist_add_head_rcu(&server->node, syndef_server_bucket(table, &server->addr));
-	/* Pairs with syndef_server_find(). */
-	smp_store_release(&table->count, table->count + 1);
+	table->retired -= old->retired;
+	hlist_replace_rcu(&old->node, &server->node);
+	call_rcu(&old->rcu, server_wipe);
 	return 0;
 }
 
-int syndef_server_remove(struct syndef_servers *table, const union syndef_addr *addr, bool v6)
+/* Stop answering for the flow's server. Its keys stay, so that our rules still apply to its cookies. */
+int syndef_server_retire(struct syndef_servers *table, const struct syndef_flow *flow)
 {
-	struct syndef_server *server = server_get(table, addr, v6);
+	struct syndef_server *server = syndef_server_find(table, flow);
 
 	if (!server)
 		return -ENOENT;
-	hlist_del_rcu(&server->node);
-	call_rcu(&server->rcu, server_wipe);
-	WRITE_ONCE(table->count, table->count - 1);
+	WRITE_ONCE(server->retired, true);
+	table->retired++;
+	table->count--;
 	return 0;
 }
 
-/* Remove the servers whose last record arrived before this time. */
+/* Remove the retired servers whose last record arrived before this time. */
 void syndef_servers_expire(struct syndef_servers *table, unsigned long before)
 {
 	struct syndef_server *server;
 	struct hlist_node *next;
-	unsigned int i;
 
-	for (i = 0; table->count && i < BIT(SYNDEF_SERVER_BITS); i++)
-		hlist_for_each_entry_safe(server, next, &table->bucket[i], node)
-			if (time_before(server->fed_at, before))
-				syndef_server_remove(table, &server->addr, server->v6);
+	if (!table->retired)
+		return;
+	hlist_for_each_entry_safe(server, next, &table->list, node) {
+		if (!server->retired || !time_before(server->fed_at, before))
+			continue;
+		rhashtable_remove_fast(&table->by_address, &server->hashed, server_params);
+		hlist_del_rcu(&server->node);
+		call_rcu(&server->rcu, server_wipe);
+		table->retired--;
+	}
 }
 
 /* Why some address gets probes in place of cookies, if one does. Writers must be excluded. */
 const char *syndef_servers_trouble(const struct syndef_servers *table, unsigned long now)
 {
 	const struct syndef_server *server;
-	unsigned int i;
 
-	for (i = 0; table->count && i < BIT(SYNDEF_SERVER_BITS); i++) {
-		hlist_for_each_entry(server, &table->bucket[i], node) {
-			if (syndef_server_stale(server, now))
-				return "a server's key feed is stale, so its clients get probes";
-			if (syndef_server_stateful(server, now))
-				return "rules here track or translate a server's connections, so its clients get probes";
-		}
+	hlist_for_each_entry(server, &table->list, node) {
+		if (server->retired)
+			continue;
+		if (syndef_server_stale(server, now))
+			return "a server's key feed is stale, so its clients get probes";
+		if (syndef_server_stateful(server, now))
+			return "rules here track or translate a server's connections, so its clients get probes";
 	}
 	return NULL;
 }
@@ -125,10 +139,9 @@ void syndef_servers_free(struct syndef_servers *table)
 {
 	struct syndef_server *server;
 	struct hlist_node *next;
-	unsigned int i;
 
-	for (i = 0; table->count && i < BIT(SYNDEF_SERVER_BITS); i++)
-		hlist_for_each_entry_safe(server, next, &table->bucket[i], node)
-			kfree_sensitive(server);
-	kvfree(table->bucket);
+	if (table->ready)
+		rhashtable_destroy(&table->by_address);
+	hlist_for_each_entry_safe(server, next, &table->list, node)
+		kfree_sensitive(server);
 }

@@ -9,7 +9,6 @@
 #include "compat/runtime.h"
 #include "lib/cookie.h"
 
-#define SYNDEF_SERVER_BITS	15
 #define SYNDEF_STATEFUL_LIFE	(600 * HZ)
 
 /*
@@ -22,9 +21,12 @@
 /* Each record from the server's key feed replaces this whole. */
 struct syndef_server {
 	struct hlist_node node;
-	union syndef_addr addr;
+	struct rhash_head hashed;
+	union syndef_addr addr;		/* the key is this and the next */
 	bool v6;
+	bool retired;			/* it has been removed, but its cookies may still come back */
 	u16 count;
+	long serial;			/* falls along the list, so that a dump can find its place */
 	unsigned long stateful_until;	/* no cookies until then: our rules track its flows */
 	unsigned long fed_at;
 	u64 cookie_clock_ms;
@@ -35,29 +37,31 @@ struct syndef_server {
 };
 
 struct syndef_servers {
-	unsigned int count;
-	struct hlist_head *bucket;
-	u64 key[3];
+	unsigned int count, retired;	/* the first leaves out the second */
+	long serial;			/* the last that was given out */
+	struct hlist_head list;
+	struct rhashtable by_address;	/* set up for the first server */
+	bool ready;
 };
 
-static inline struct hlist_head *syndef_server_bucket(const struct syndef_servers *table,
-						      const union syndef_addr *addr)
+struct syndef_server *syndef_server_look_up(const struct syndef_servers *table, union syndef_addr addr,
+					    bool v6);
+
+/* The server that the flow goes to, even if it is retired. */
+static inline struct syndef_server *syndef_server_find_any(const struct syndef_servers *table,
+							   const struct syndef_flow *flow)
 {
-	return &table->bucket[syndef_addr_hash(addr, 0, table->key) >> (64 - SYNDEF_SERVER_BITS)];
+	/* Pairs with syndef_server_set(). */
+	return likely(!smp_load_acquire(&table->ready)) ? NULL :
+	       syndef_server_look_up(table, flow->daddr, flow->v6);
 }
 
 static inline struct syndef_server *syndef_server_find(const struct syndef_servers *table,
-						       const union syndef_addr *addr, bool v6)
+						       const struct syndef_flow *flow)
 {
-	struct syndef_server *server;
+	struct syndef_server *server = syndef_server_find_any(table, flow);
 
-	/* Pairs with syndef_server_set(), which makes the buckets first. */
-	if (likely(!smp_load_acquire(&table->count)))
-		return NULL;
-	hlist_for_each_entry_rcu(server, syndef_server_bucket(table, addr), node)
-		if (syndef_addr_equal(&server->addr, addr) && server->v6 == v6)
-			return server;
-	return NULL;
+	return server && !READ_ONCE(server->retired) ? server : NULL;
 }
 
 /* The age is negative if the record arrived after the caller read @now. */
@@ -89,7 +93,7 @@ const struct syndef_listener *syndef_server_listener(const struct syndef_server 
 u16 syndef_server_cookie_check(const struct syndef_server *server, const struct syndef_packet *ack,
 			       unsigned long now);
 int syndef_server_set(struct syndef_servers *table, struct syndef_server *server);
-int syndef_server_remove(struct syndef_servers *table, const union syndef_addr *addr, bool v6);
+int syndef_server_retire(struct syndef_servers *table, const struct syndef_flow *flow);
 void syndef_servers_expire(struct syndef_servers *table, unsigned long before);
 const char *syndef_servers_trouble(const struct syndef_servers *table, unsigned long now);
 void syndef_servers_free(struct syndef_servers *table);

@@ -56,7 +56,6 @@ void syndef_state_alloc(struct syndef_state *state, const struct syndef_sizes *s
 void syndef_state_free(struct syndef_state *state)
 {
 	syndef_servers_free(&state->servers);
-	syndef_servers_free(&state->retired);
 	syndef_memory_free(&state->memory);
 	memzero_explicit(state, sizeof(*state));
 }

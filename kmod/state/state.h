@@ -100,7 +100,6 @@ struct syndef_state {
 	struct syndef_challenges challenges;
 	struct syndef_guesses guesses;
 	struct syndef_servers servers;
-	struct syndef_servers retired;	/* removed, but their cookies may still come back */
 	struct syndef_replies replies;
 	struct syndef_strays strays;
 	u32 conntrack_room;	/* syndef_conntrack_room(), as of the last tick */

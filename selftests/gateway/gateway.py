@@ -3,6 +3,8 @@
 # kernels: 6.12 xdp
 """A gateway that answers for a server, on the inbound path only."""
 
+import ipaddress
+import json
 import re
 import socket
 import subprocess
@@ -74,6 +76,35 @@ def a_removed_servers_cookies_still_meet_the_rules(w):
     eq(w.server.status()["gateways"], "0")
     wire.send(*acks)
     eq((server.snmp()["SyncookiesRecv"], w.server.stats()["cookie_refused"]), (1, 1))
+
+
+@case
+def many_addresses_are_listed_once_each():
+    """The list takes several netlink messages. One that is removed with a cookie out can return."""
+    w = World()
+    server = w.backend()
+    w.listen(ns=server)
+    server.set(mode="auto", behind_gateway=1)
+    w.server.set(mode="always")
+    addresses = [str(ipaddress.ip_address(w.f.backend) + n) for n in range(2000)]
+
+    def feed(addresses):
+        w.server.ctl("gateway", "import", *addresses, input=server.ctl("secrets").stdout)
+
+    def check(addresses):
+        entries = json.loads(w.server.ctl("gateway", "list", "--json").stdout)
+        eq(Counter(entry["address"] for entry in entries), Counter(addresses))
+        eq(w.server.status()["gateways"], str(len(addresses)))
+
+    feed(addresses)
+    check(addresses)
+    for _ in range(2):
+        feed(addresses[:1])
+        check(addresses)
+        true(w.wire().ask(w.syn(dst=w.f.backend), 2))
+        w.server.ctl("gateway", "remove", w.f.backend)
+        check(addresses[1:])
+    eq(w.server.stats()["challenge_cookie"], 2)
 
 
 @both

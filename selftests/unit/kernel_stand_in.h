@@ -55,12 +55,10 @@ static inline void arena_reset(void)
 	current_cpu = 0;
 }
 
-#define kvzalloc(size, flags)		arena_alloc(size)
 #define arena_alloc(size)		arena_take(&arena_used, ARENA_SIZE, size)
 #define syndef_alloc(memory, size)	((void)(memory), arena_alloc(size))
 #define syndef_alloc_percpu(memory, size) ((void)(memory), arena_take(&percpu_used, PERCPU_SIZE, size))
 #define syndef_memory_free(memory)	((void)(memory))
-#define kvfree(p)			((void)(p))
 #define kfree_sensitive(p)		((void)(p))
 
 #define __percpu
@@ -135,5 +133,32 @@ static inline void hlist_del_rcu(struct hlist_node *node)
 #define hlist_for_each_entry_rcu	hlist_for_each_entry
 #define hlist_for_each_entry_safe(pos, spare, head, member) \
 	for (pos = (void *)(head)->first; pos && (spare = pos->member.next, 1); pos = (void *)spare)
+
+/* A hash table with one chain */
+
+#define rhashtable	hlist_head
+#define rhash_head	hlist_node
+
+struct rhashtable_params {
+	size_t head_offset, key_offset, key_len;
+};
+
+static inline void *rhashtable_lookup_fast(struct rhashtable *table, const void *key,
+					   struct rhashtable_params params)
+{
+	for (struct hlist_node *node = table->first; node; node = node->next) {
+		char *object = (char *)node - params.head_offset;
+
+		if (!memcmp(object + params.key_offset, key, params.key_len))
+			return object;
+	}
+	return NULL;
+}
+
+#define rhashtable_init(table, params)			0
+#define rhashtable_destroy(table)			((void)(table))
+#define rhashtable_insert_fast(table, node, params)	(hlist_add_head_rcu(node, table), 0)
+#define rhashtable_replace_fast(table, old, new, params) (hlist_replace_rcu(old, new), 0)
+#define rhashtable_remove_fast(table, node, params)	hlist_del_rcu(node)
 
 #endif /* _SYNDEF_KERNEL_STAND_IN_H */
