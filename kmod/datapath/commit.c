@@ -344,8 +344,7 @@ static void update_seen(struct syndef_seen *seen, const struct syndef_facts *f,
 		break;
 	}
 	if (is_first_synack(f, v))
-		syndef_marks_learn(&seen->marks, syndef_facts_marks_hash(f, f->handshake.link), f->marks,
-				   f->second);
+		syndef_marks_learn(seen, syndef_facts_marks_hash(f, f->handshake.link), f->marks, f->second);
 	if (!v->completes)
 		return;
 	/*

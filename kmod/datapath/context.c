@@ -304,13 +304,11 @@ const struct syndef_origin *syndef_context_origin(const struct syndef_context *c
 
 enum syndef_return syndef_fetch_way_back(struct syndef_facts *f)
 {
-	const struct syndef_marks_table *marks = &f->state->seen->marks;
 	u64 hash = syndef_facts_marks_hash(f, syndef_handshake_link(f->ifindex));
 	struct syndef_context *ctx = context_of(f);
 	int err;
 
-	if (READ_ONCE(marks->used))
-		ctx->rx.reply_marks = syndef_marks_find(marks, hash, f->second);
+	ctx->rx.reply_marks = syndef_marks_find(f->state->seen, hash, f->second);
 	err = syndef_route_back(ctx->dp->ranges, &ctx->rx, syndef_context_origin(ctx), &ctx->way_back);
 	if (!err)
 		return ctx->way_back.by_rules ? SYNDEF_RETURN_BY_RULES : SYNDEF_RETURN_PLAIN;

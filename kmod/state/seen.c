@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "seen.h"
 
-#define ENTRIES		4096
 #define HURDLE_ENTRIES	32768
 
 /* A flow that has been silent for this long may lose its entry. */
@@ -12,6 +11,9 @@
 
 /* A prefix's allowance of repeated SYN-ACKs starts afresh this often. */
 #define REPEATS_PERIOD	256
+
+/* Marks that have differed between clients are not used for this long. */
+#define MARKS_SETTLE	60
 
 /* The number of slots for syndef_last_segment(). They are shared out between the CPUs. */
 #define SEGMENTS_TOTAL	(256U * 1024)
@@ -24,7 +26,7 @@ struct syndef_seen *syndef_seen_create(struct syndef_memory *memory)
 
 	for (kind = 0; seen && kind < SYNDEF_DEBTS_OWED; kind++)
 		syndef_table_alloc(&seen->table[kind], memory,
-				   kind == SYNDEF_HURDLES_MET ? HURDLE_ENTRIES : ENTRIES);
+				   kind == SYNDEF_HURDLES_MET ? HURDLE_ENTRIES : SYNDEF_SEEN_ENTRIES);
 	return seen;
 }
 
@@ -90,33 +92,41 @@ void syndef_repeats_add(struct syndef_seen *seen, u64 prefix_hash, int count, u3
 			 second, REPEATS_PERIOD, SYNDEF_DISPLACE);
 }
 
-/* @hash is of the service and the link. */
-void syndef_marks_learn(struct syndef_marks_table *table, u64 hash,
-			union syndef_marks marks, u32 second)
+/*
+ * A host with several uplinks marks a connection as it comes in, and routes the replies by that.
+ * Our replies are sent before any rule has seen their SYN, so they borrow the marks of the real
+ * SYN-ACKs. @hash is of the service and the link, and @hash + 1 notes that their marks have differed.
+ *
+ * A CPU that sees an entry before its marks sends one reply astray. That client's retransmission
+ * then passes.
+ */
+void syndef_marks_learn(struct syndef_seen *seen, u64 hash, union syndef_marks marks, u32 second)
 {
-	struct syndef_marks_entry *entry = &table->entry[hash >> (64 - SYNDEF_MARKS_BITS)];
-	bool same_key = READ_ONCE(entry->tag) == (u32)(hash >> 24);
+	struct syndef_table *table = &seen->table[SYNDEF_MARKS];
+	struct syndef_entry was, is;
 
-	if (marks.word && !READ_ONCE(table->used))
-		WRITE_ONCE(table->used, true);
-	/*
-	 * Write nothing if the host uses no marks or the entry is up to date. A service without
-	 * marks never displaces another service's entry.
-	 */
-	if (!READ_ONCE(table->used) ||
-	    (same_key ? READ_ONCE(entry->marks) == marks.word : !marks.word && READ_ONCE(entry->tag)))
+	if (!READ_ONCE(seen->marked)) {
+		if (!marks.word)
+			return;
+		WRITE_ONCE(seen->marked, true);
+	}
+	was = syndef_table_get(table, hash, second);
+	/* A service without marks gets an entry that has expired, and so gives way to one with marks. */
+	syndef_table_put(table, hash, 0, second, marks.word ? SYNDEF_TABLE_LIFE_MAX : -1,
+			 marks.word ? SYNDEF_DISPLACE : SYNDEF_GIVE_UP);
+	is = syndef_table_get(table, hash, second);
+	if (!is.found || READ_ONCE(seen->marks[is.slot]) == marks.word)
 		return;
-	WRITE_ONCE(entry->settled_at, same_key ? second + SYNDEF_MARKS_SETTLE_S : 0);
-	WRITE_ONCE(entry->marks, marks.word);
-	WRITE_ONCE(entry->tag, (u32)(hash >> 24));
+	if (was.found)
+		syndef_table_put(table, hash + 1, 0, second, MARKS_SETTLE, SYNDEF_DISPLACE);
+	WRITE_ONCE(seen->marks[is.slot], marks.word);
 }
 
-union syndef_marks syndef_marks_find(const struct syndef_marks_table *table, u64 hash,
-				     u32 second)
+union syndef_marks syndef_marks_find(const struct syndef_seen *seen, u64 hash, u32 second)
 {
-	const struct syndef_marks_entry *entry = &table->entry[hash >> (64 - SYNDEF_MARKS_BITS)];
-	bool known = READ_ONCE(entry->tag) == (u32)(hash >> 24) &&
-		     READ_ONCE(entry->settled_at) <= second;
+	struct syndef_entry entry = {};
 
-	return (union syndef_marks){ .word = known ? READ_ONCE(entry->marks) : 0 };
+	if (READ_ONCE(seen->marked) && !syndef_seen(seen, SYNDEF_MARKS, hash + 1, second))
+		entry = syndef_table_get(&seen->table[SYNDEF_MARKS], hash, second);
+	return (union syndef_marks){ .word = entry.found ? READ_ONCE(seen->marks[entry.slot]) : 0 };
 }

@@ -8,6 +8,7 @@
 #include "table.h"
 
 #define SYNDEF_SEEN_S		300
+#define SYNDEF_SEEN_ENTRIES	4096
 
 /* A prefix may draw this many repeated SYN-ACKs, and more for each handshake that it completes. */
 #define SYNDEF_REPEATS		8
@@ -15,35 +16,13 @@
 
 #define SYNDEF_DEBTS		SZ_1M
 
-/*
- * The marks that a service's real SYN-ACKs have, for each link that their SYNs come in at.
- *
- * A host with several uplinks marks a connection as it comes in, and routes the replies by that.
- * Our replies are sent before any rule has seen their SYN, so they borrow these marks. Where the
- * marks differ between clients, they borrow none.
- *
- * CPUs write here without a lock. A torn entry sends one reply astray, and its client's
- * retransmission then passes.
- */
-
-#define SYNDEF_MARKS_BITS	8
-#define SYNDEF_MARKS_SETTLE_S	60
-
+/* The marks of a SYN-ACK. */
 union syndef_marks {
 	struct {
 		u32 packet;
 		u32 connection;
 	};
 	u64 word;
-};
-
-struct syndef_marks_table {
-	bool used;	/* some SYN-ACK has had a mark */
-	struct syndef_marks_entry {
-		u64 marks;
-		u32 tag;
-		u32 settled_at;
-	} entry[BIT(SYNDEF_MARKS_BITS)];
 };
 
 /* Each has a table of its own, so that a flood of one kind cannot push out another. */
@@ -55,6 +34,7 @@ enum syndef_seen_kind {
 	SYNDEF_REPEATS_LEFT,	/* the repeated SYN-ACKs that each prefix may still draw */
 	SYNDEF_HURDLES_MET,	/* why each delayed connection had to wait */
 	SYNDEF_SPEAKERS,	/* each service's enum syndef_speaker */
+	SYNDEF_MARKS,		/* each service and link whose SYN-ACKs' marks are known */
 	/* These are allocated when first needed. The first two never displace a live entry. */
 	SYNDEF_DEBTS_OWED,	/* handshakes under a limit, by the ACK that would complete each */
 	SYNDEF_FLOWS,		/* flows that a router or gateway takes for real */
@@ -66,7 +46,8 @@ struct syndef_seen {
 	struct syndef_table table[SYNDEF_SEEN_KINDS];
 	u64 *segments;		/* see syndef_last_segment() */
 	u32 segments_each;
-	struct syndef_marks_table marks;
+	bool marked;		/* some SYN-ACK has had a mark */
+	u64 marks[SYNDEF_SEEN_ENTRIES];		/* for each slot of SYNDEF_MARKS */
 };
 
 /* Whether a handshake's source has been charged for it. */
@@ -139,8 +120,7 @@ void syndef_debt_record(struct syndef_seen *seen, u64 hash, bool paid, u32 secon
 u32 syndef_repeats_left(const struct syndef_seen *seen, u64 prefix_hash, u32 second);
 void syndef_repeats_add(struct syndef_seen *seen, u64 prefix_hash, int count, u32 second);
 
-void syndef_marks_learn(struct syndef_marks_table *table, u64 hash, union syndef_marks marks,
-			u32 second);
-union syndef_marks syndef_marks_find(const struct syndef_marks_table *table, u64 hash, u32 second);
+void syndef_marks_learn(struct syndef_seen *seen, u64 hash, union syndef_marks marks, u32 second);
+union syndef_marks syndef_marks_find(const struct syndef_seen *seen, u64 hash, u32 second);
 
 #endif /* _SYNDEF_SEEN_H */

@@ -52,18 +52,18 @@ static struct spot find_spot(const struct syndef_table *table, u64 hash, u32 sec
 	return spot;
 }
 
-static struct syndef_entry entry_at(struct spot spot, u32 second)
+static struct syndef_entry entry_at(const struct syndef_table *table, struct spot spot, u32 second)
 {
 	bool alive = word_age(spot.word, second) <= SYNDEF_TABLE_LIFE_MAX;
 
 	if (spot.word >> 32 != spot.tag)
 		return (struct syndef_entry){ .fits = !alive };
-	return (struct syndef_entry){ (u32)spot.word >> VALUE_AT, true, alive, true };
+	return (struct syndef_entry){ spot.slot - table->sets[0], (u32)spot.word >> VALUE_AT, true, alive, true };
 }
 
 struct syndef_entry syndef_table_get(const struct syndef_table *table, u64 hash, u32 second)
 {
-	return entry_at(find_spot(table, hash, second), second);
+	return entry_at(table, find_spot(table, hash, second), second);
 }
 
 /* The entry is alive in this @second and for @life more. With a @life of -1 it has expired. */
@@ -75,7 +75,7 @@ void syndef_table_put(struct syndef_table *table, u64 hash, u16 value, u32 secon
 
 	do {
 		spot = find_spot(table, hash, second);
-		if (when_full == SYNDEF_GIVE_UP && !entry_at(spot, second).fits)
+		if (when_full == SYNDEF_GIVE_UP && !entry_at(table, spot, second).fits)
 			return;
 		word = (u64)spot.tag << 32 | (u32)value << VALUE_AT | ((second + life) & SECOND_MASK);
 	} while (word != spot.word && cmpxchg(spot.slot, spot.word, word) != spot.word);

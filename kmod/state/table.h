@@ -21,6 +21,7 @@ struct syndef_table {
 
 /* An entry that has expired can still be found, until its slot is needed. */
 struct syndef_entry {
+	u32 slot;	/* its place, for a caller that keeps more than the value beside the table */
 	u16 value;
 	bool found;
 	bool alive;

@@ -7,11 +7,11 @@ import socket
 import subprocess
 
 from lib import scenes
-from lib.cases import both, field, main
+from lib.cases import both, case, field, main
 from lib.harness import defer, eq, ge, lt, true
 from lib.netns import Netns
 from lib.packets import ACK, SYN
-from lib.world import EVERY_OPTION, NOBODY_MAC, SERVER_MAC, V4, echoes, for_both, tcp_info
+from lib.world import EVERY_OPTION, NOBODY_MAC, SERVER_MAC, V4, World, echoes, for_both, tcp_info
 
 STRICT = """table inet f {
     chain in { type filter hook input priority 0; meta l4proto != tcp accept
@@ -164,16 +164,20 @@ def bridge_without_an_address(w):
     eq([(w.server.stats() - before)[name] for name in ("syn_seen", "handshakes")], [20, 20])
 
 
+def mark_connections(w):
+    """The clients come in at wan0, but the main table routes them by another uplink."""
+    scenes.add_second_uplink(w)
+    w.server.nft("""table inet uplinks {
+        chain pre { type filter hook prerouting priority mangle
+            iifname wan0 ct mark set 7; iifname != wan0 meta mark set ct mark; }
+        chain out { type route hook output priority mangle; meta mark set ct mark; }; }""")
+
+
 def replies_follow_the_connection_mark(scene):
     def test(w):
-        """The clients come in at wan0, but the main table routes them by another uplink."""
         place = scene(w)
         w.serve(ns=place.ns)
-        scenes.add_second_uplink(w)
-        w.server.nft("""table inet uplinks {
-            chain pre { type filter hook prerouting priority mangle
-                iifname wan0 ct mark set 7; iifname != wan0 meta mark set ct mark; }
-            chain out { type route hook output priority mangle; meta mark set ct mark; }; }""")
+        mark_connections(w)
         w.attack(rate=2500)
         visits = w.visit(10)
         eq([(v.errno, v.microseconds < 900000) for v in visits], [(0, True)] * 10)
@@ -185,6 +189,19 @@ def replies_follow_the_connection_mark(scene):
 
 replies_follow_the_connection_mark(scenes.local)
 replies_follow_the_connection_mark(scenes.container)
+
+
+@case
+def each_of_many_services_keeps_its_mark():
+    w = World()
+    listeners = {port: w.listen(port) for port in range(1000, 1080)}
+    mark_connections(w)
+    for mode in "auto", "always":
+        w.server.set(mode=mode)
+        for port in listeners:
+            w.connect(port)
+    stats = w.server.stats()
+    eq((stats["pass_retransmit"], stats["cookie_accepted"]), (0, len(listeners)))
 
 
 @field
