@@ -6,7 +6,6 @@
 #include "hold.h"
 
 #define SET_BITS	12
-#define PACE_BITS	8
 
 /*
  * What each service and source holds is counted in a count-min sketch. Each has one counter in every
@@ -63,7 +62,7 @@ struct syndef_hold_table {
 	struct set sets[BIT(SET_BITS)];
 	siphash_key_t user_key;
 	atomic_t total[GOODS], sketch[ROWS][BIT(ROW_BITS)][GOODS];
-	struct syndef_budget paces[BIT(PACE_BITS)];	/* by service */
+	struct syndef_budget paces[ROWS][BIT(ROW_BITS)];	/* by service, in the sketch's layout */
 };
 
 static struct set *set_of(const struct syndef_hold *hold, const struct syndef_flow *flow)
@@ -83,9 +82,14 @@ static struct entry *find_entry(struct set *set, const struct syndef_flow *flow)
 	return NULL;
 }
 
+static unsigned int column(u64 user, int row)
+{
+	return (user >> row * ROW_BITS) % BIT(ROW_BITS);
+}
+
 static atomic_t *counter(const struct syndef_hold *hold, u64 user, int row, enum good what)
 {
-	return &hold->table->sketch[row][(user >> row * ROW_BITS) % BIT(ROW_BITS)][what];
+	return &hold->table->sketch[row][column(user, row)][what];
 }
 
 static int held_by(const struct syndef_hold *hold, u64 user, enum good what)
@@ -163,16 +167,23 @@ static void send_to_server(const struct entry *entry, struct net *net,
 		syndef_skb_inject(syndef_skb_rebuild(&rx, seg), rx.in);
 }
 
+/* A service has a turn while any of its buckets has a token, as a busy one may share the others. */
 static bool take_turn(struct syndef_hold *hold, const struct entry *entry)
 {
-	struct syndef_budget *pace = &hold->table->paces[entry->service >> (64 - PACE_BITS)];
 	u32 rate = ROUNDS * (BATCH + held_by(hold, entry->service, FLOWS) / 8);
 	u64 now = jiffies * TICK_NSEC;
+	bool turn = false;
+	int row;
 
-	if (!syndef_budget_left(pace, rate, SYNDEF_BURST / ROUNDS, now))
-		return false;
-	syndef_budget_spend(pace, rate, 1, now);
-	return true;
+	for (row = 0; row < ROWS; row++) {
+		struct syndef_budget *pace = &hold->table->paces[row][column(entry->service, row)];
+
+		if (syndef_budget_left(pace, rate, SYNDEF_BURST / ROUNDS, now)) {
+			syndef_budget_spend(pace, rate, 1, now);
+			turn = true;
+		}
+	}
+	return turn;
 }
 
 static void reset_server(const struct entry *entry, struct net *net, u32 seq)

@@ -4,6 +4,7 @@
 # guest: --icount
 """A handshake that began with a challenge ends as a direct one would."""
 
+import ipaddress
 import select
 import socket
 import struct
@@ -13,7 +14,7 @@ import time
 from lib import crowds, scenes
 from lib.cases import both, case, field, main
 from lib.harness import SLOW, between, contains, eq, ge, lt, true, wait_for
-from lib.packets import LINUX_OPTIONS, RST, mss, wscale
+from lib.packets import ACK, LINUX_OPTIONS, RST, SYN, mss, wscale
 from lib.scenes import attack_until
 from lib.world import V4, World, echoes, round_trips, tcp_info
 
@@ -137,6 +138,28 @@ def a_stalled_service_leaves_room_for_another():
         started = time.monotonic()
         true(echoes(w.connect(81), bytes(5000)))
         lt(time.monotonic() - started, 0.15 * SLOW, w.outside.snmp()["RetransSegs"] - before)
+
+
+@case
+def a_burst_for_some_services_takes_no_turn_from_the_others():
+    """So many that some quiet ones share a counter with a busy one."""
+    w = World()
+    place, wire = scenes.routed_with_conntrack(w), w.wire()
+    listeners = {port: w.listen(port, place.ns) for port in range(1000, 1060)}
+    ports = list(listeners)
+    busy, quiet = ports[:20], ports[20:]
+    w.server.set(mode="always", reply_limit=0)
+
+    def acks(ports, each):
+        first = ipaddress.ip_address(w.f.forged)
+        sources = [str(first + n) for n in range(each)]
+        wire.send(*(w.syn(src=s, dst=place.address, dport=port) for port in ports for s in sources))
+        return [p.answer() for p in wire.receive() if p.flags == SYN | ACK]
+
+    acks(ports, 10)
+    burst, others = acks(busy, 200), acks(quiet, 1)
+    wire.send(*burst, *others)
+    eq(len(select.select([listeners[port] for port in quiet], [], [], 0)[0]), len(quiet))
 
 
 @case
