@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * All that the plain files (those over bytes and numbers) may take from the
- * kernel. The unit tests and fuzzers build them with a stand-in for this.
+ * kernel. syndefctl and the tests build them too, with a stand-in for this.
  */
 #ifndef _SYNDEF_COMPAT_PLAIN_H
 #define _SYNDEF_COMPAT_PLAIN_H
@@ -36,7 +36,7 @@
 #endif
 #endif
 #else
-#include "user.h"
+#include <base/kernel.h>
 #endif
 
 /* SipHash's parts, for user space and for the kernels that keep theirs private. */

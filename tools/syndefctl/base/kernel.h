@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel's vocabulary, for the plain files when built in user space. */
-#ifndef _SYNDEF_COMPAT_USER_H
-#define _SYNDEF_COMPAT_USER_H
+/* The kernel's vocabulary, for the files of kmod/lib that are built into the tool too. */
+#ifndef SYNDEFCTL_BASE_KERNEL_H
+#define SYNDEFCTL_BASE_KERNEL_H
 
 #include <endian.h>
 #include <errno.h>
@@ -91,4 +91,4 @@ static inline void put_unaligned_be32(u32 value, void *p)
 	memcpy(p, &value, sizeof(value));
 }
 
-#endif /* _SYNDEF_COMPAT_USER_H */
+#endif /* SYNDEFCTL_BASE_KERNEL_H */
