@@ -4,13 +4,19 @@
 
 #include "datapath.h"
 
+#define PASSED_FLOWS	256
+
 /* All of the memory is the state's, and goes with syndef_state_free(). */
 int syndef_datapath_alloc(struct syndef_datapath *dp, const struct syndef_sizes *sizes)
 {
 	struct syndef_memory *memory = &dp->state.memory;
+	int cpu;
 
 	dp->cpu = syndef_alloc_percpu(memory, sizeof(struct syndef_hook_cpu));
 	dp->xdp = syndef_alloc_percpu(memory, sizeof(struct syndef_xdp_cpu));
+	if (dp->xdp)
+		for_each_possible_cpu(cpu)
+			syndef_table_alloc(&per_cpu_ptr(dp->xdp, cpu)->passed, memory, PASSED_FLOWS);
 	dp->shortcuts = syndef_alloc(memory, nr_cpu_ids * sizeof(*dp->shortcuts));
 	dp->ranges = syndef_alloc(memory, 2 * sizeof(*dp->ranges));
 	syndef_hold_alloc(&dp->hold, dp->net, memory);

@@ -54,15 +54,9 @@ struct syndef_hook_cpu {
 	} left;
 };
 
-#define SYNDEF_PASSED_BITS	8
-
 struct syndef_xdp_cpu {
 	struct syndef_link_cache links;
-	/* Flows of which a segment has just gone on to the hook */
-	struct syndef_passed {
-		u32 tag;
-		u32 at;
-	} passed[BIT(SYNDEF_PASSED_BITS)];
+	struct syndef_table passed;	/* flows of which a segment has just gone on to the hook */
 };
 
 /* Netfilter hooks that are registered together. */

@@ -6,6 +6,7 @@
 #include "lib/cookie.c"
 #include "lib/packet.c"
 #include "state/services.c"
+#include "state/table.c"
 #include "decide/challenge.c"
 #include "host/listener.c"
 #include "host/reply.c"

@@ -13,7 +13,12 @@
 
 #include "context.h"
 
-/* Long enough for a frame to get through GRO and another CPU's backlog. */
+/*
+ * When a segment is left to the hook, so is the rest of its flow for this long: enough for a frame
+ * to get through GRO and another CPU's backlog. The driver takes in a batch of frames before the
+ * hook sees the first, so the data after a cookie ACK has no socket yet, and would be taken for a
+ * stray. This also spares busy connections a second decision.
+ */
 #define PASSED_LIFE	(HZ / 50)
 
 /* A frame that is known to be for this host, and the IP packet in it. */
@@ -43,23 +48,6 @@ static noinline bool parse_other(struct syndef_facts *f, const u8 *ip, bool v6, 
 {
 	f->kind = syndef_packet_parse(&f->pkt, v6, ip, len, len);
 	return f->kind == SYNDEF_KIND_OTHER && !syndef_packet_is_extended(&f->pkt);
-}
-
-/*
- * When a segment is left to the hook, so is the rest of its flow for PASSED_LIFE. The driver takes
- * in a batch of frames before the hook sees the first, so the data after a cookie ACK has no socket
- * yet, and would be taken for a stray. This also spares busy connections a second decision.
- */
-static struct syndef_passed *passed_slot(struct syndef_xdp_cpu *cpu, u32 tag)
-{
-	return &cpu->passed[tag >> (32 - SYNDEF_PASSED_BITS)];
-}
-
-static bool has_just_passed(struct syndef_xdp_cpu *cpu, u32 tag)
-{
-	const struct syndef_passed *slot = passed_slot(cpu, tag);
-
-	return slot->tag == tag && (u32)jiffies - slot->at <= PASSED_LIFE;
 }
 
 /* Return false if the frame has to be left to the hook. Otherwise the verdict is committed. */
@@ -161,22 +149,22 @@ static __fast_path int handle_other(struct frame frame)
 	struct syndef_context ctx __uninitialized;
 	struct syndef_facts *f = &ctx.facts;
 	bool tcp, fast;
-	u32 tag;
+	u64 key;
 
 	begin_context(&ctx, &frame);
 	tcp = syndef_packet_parse_plain(&f->pkt, frame.v6, frame.ip, frame.len, frame.len);
 	if (!tcp && !parse_other(f, frame.ip, frame.v6, frame.len))
 		return XDP_PASS;
-	tag = syndef_facts_flow_key(f) >> 32;
+	key = syndef_facts_flow_key(f);
 	f->has_policy = ctx.policy && syndef_policy_sees_all(ctx.policy);
-	if (tcp ? has_just_passed(cpu, tag) : !f->has_policy)
+	if (tcp ? syndef_table_has(&cpu->passed, key, f->now) : !f->has_policy)
 		return XDP_PASS;
 	f->sampled = tcp && hook->stray_countdown <= 1;
 	fast = tcp && syndef_fast_stray(syndef_context_shortcuts(&ctx), &frame.dp->state, f, &v,
 					&ctx.shortcut);
 	if (!fast && !decide_frame(&ctx, &v)) {
 		if (tcp)
-			*passed_slot(cpu, tag) = (struct syndef_passed){ tag, jiffies };
+			syndef_table_put(&cpu->passed, key, 0, f->now, PASSED_LIFE, SYNDEF_DISPLACE);
 		return XDP_PASS;
 	}
 	if (tcp)

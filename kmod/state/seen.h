@@ -61,7 +61,7 @@ enum syndef_debt {
 static inline bool syndef_seen(const struct syndef_seen *seen, enum syndef_seen_kind kind, u64 hash,
 			       u32 second)
 {
-	return syndef_table_get(&seen->table[kind], hash, second).alive;
+	return syndef_table_has(&seen->table[kind], hash, second);
 }
 
 static inline void syndef_seen_note(struct syndef_seen *seen, enum syndef_seen_kind kind, u64 hash,

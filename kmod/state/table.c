@@ -14,7 +14,7 @@
 #define SECOND_MASK	(BIT(VALUE_AT) - 1)
 
 struct spot {
-	u64 *slot;	/* the key's own, or else the one that expires first */
+	u64 *slot;	/* the key's own, or else another of its set */
 	u64 word;	/* what that held */
 	u32 tag;
 };
@@ -25,21 +25,34 @@ static u32 word_age(u64 word, u32 second)
 	return word ? (second + SYNDEF_TABLE_LIFE_MAX - word) & SECOND_MASK : SECOND_MASK;
 }
 
-static struct spot find_spot(const struct syndef_table *table, u64 hash, u32 second)
+/* If the key has no slot, return the first of its set, as if that were empty. */
+static struct spot find_key(const struct syndef_table *table, u64 hash)
 {
 	u64 mixed = (hash ^ hash >> 32) * table->key;
 	u64 *set = table->sets[reciprocal_scale(mixed >> 32, table->count)];
-	struct spot spot = { .tag = mixed >> 8 | 1 };
-	u32 oldest = 0;
+	u32 tag = mixed >> 8 | 1;
 	int i;
 
 #pragma GCC unroll 8
 	for (i = 0; i < SYNDEF_TABLE_WAYS; i++) {
 		u64 word = READ_ONCE(set[i]);
 
-		if (word >> 32 == spot.tag)
-			return (struct spot){ &set[i], word, spot.tag };
+		if (word >> 32 == tag)
+			return (struct spot){ &set[i], word, tag };
 	}
+	return (struct spot){ set, 0, tag };
+}
+
+/* The key's slot, or else the one that expires first. */
+static struct spot find_spot(const struct syndef_table *table, u64 hash, u32 second)
+{
+	struct spot spot = find_key(table, hash);
+	u64 *set = spot.slot;
+	u32 oldest = 0;
+	int i;
+
+	if (spot.word)
+		return spot;
 	for (i = 0; i < SYNDEF_TABLE_WAYS && oldest < SECOND_MASK; i++) {
 		u64 word = READ_ONCE(set[i]);
 
@@ -50,6 +63,12 @@ static struct spot find_spot(const struct syndef_table *table, u64 hash, u32 sec
 		}
 	}
 	return spot;
+}
+
+/* Whether the key is alive. This is cheaper than syndef_table_get() for one that is missing. */
+bool syndef_table_has(const struct syndef_table *table, u64 hash, u32 second)
+{
+	return word_age(find_key(table, hash).word, second) <= SYNDEF_TABLE_LIFE_MAX;
 }
 
 static struct syndef_entry entry_at(const struct syndef_table *table, struct spot spot, u32 second)

@@ -2,7 +2,7 @@
 /*
  * A table that remembers a small value for a key, until some second. It has a fixed size, and
  * all CPUs read and write it without a lock. A key is known by 32 bits of a keyed hash and by
- * the set that it falls into.
+ * the set that it falls into. A caller that needs a finer clock passes jiffies for the seconds.
  */
 #ifndef _SYNDEF_TABLE_H
 #define _SYNDEF_TABLE_H
@@ -40,6 +40,7 @@ static inline bool syndef_table_ready(const struct syndef_table *table)
 }
 
 int syndef_table_alloc(struct syndef_table *table, struct syndef_memory *memory, u32 entries);
+bool syndef_table_has(const struct syndef_table *table, u64 hash, u32 second);
 struct syndef_entry syndef_table_get(const struct syndef_table *table, u64 hash, u32 second);
 void syndef_table_put(struct syndef_table *table, u64 hash, u16 value, u32 second, int life,
 		      enum syndef_when_full when_full);

@@ -24,7 +24,8 @@ static void put(u64 hash, u32 second, int life)
 
 static bool alive(u64 hash, u32 second)
 {
-	return syndef_table_get(&table, hash, second).alive;
+	assert(syndef_table_has(&table, hash, second) == syndef_table_get(&table, hash, second).alive);
+	return syndef_table_has(&table, hash, second);
 }
 
 TEST(key_that_keeps_coming_outlasts_its_rivals)
@@ -72,6 +73,7 @@ TEST(no_live_entry_is_lost_if_nothing_may_displace_it)
 		struct syndef_entry entry = syndef_table_get(&table, model[i].hash, second);
 
 		ASSERT_EQ(model[i].until >= second, entry.alive);
+		ASSERT_EQ(entry.alive, alive(model[i].hash, second));
 		ASSERT_EQ(entry.found ? i : 0, entry.value);
 		syndef_table_put(&table, model[i].hash, i, second, life, SYNDEF_GIVE_UP);
 		if (entry.fits)
