@@ -28,10 +28,10 @@ static bool has_carried_nothing(struct syndef_facts *f, const struct nf_conn *ct
 static void answer_rule(struct syndef_context *ctx, struct syndef_connection *c)
 {
 	struct syndef_facts *f = &ctx->facts;
-	bool banned = syndef_fact_banned(f), needs_skb = false;
+	bool banned = syndef_fact_banned(f);
 
 	c->rule = banned || !ctx->policy ? ctx->rule :
-		  syndef_policy_search(ctx->policy, &ctx->rx, &f->state->known, true, &needs_skb);
+		  syndef_policy_search(ctx->policy, &ctx->rx, &f->state->known, true);
 	c->speaker = syndef_facts_speaker(f).value;
 	c->flags = (banned ? SYNDEF_IS_BANNED : 0) | (syndef_facts_regular(f) ? SYNDEF_IS_REGULAR : 0);
 	if (syndef_facts_tune(f, !banned) && f->settings->mode >= SYNDEF_MODE_AUTO &&

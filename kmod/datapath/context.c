@@ -86,13 +86,8 @@ static struct syndef_context *context_of(struct syndef_facts *f)
 
 static u32 search_policy(struct syndef_context *ctx, bool connection)
 {
-	bool needs_skb = false;
-	u32 rule;
-
-	rule = syndef_policy_search(ctx->policy, RX(ctx, SYNDEF_COPY(ctx->facts.pkt)), &ctx->dp->state.known,
-				    connection, &needs_skb);
-	ctx->facts.needs_skb |= needs_skb;
-	return rule;
+	return syndef_policy_search(ctx->policy, RX(ctx, SYNDEF_COPY(ctx->facts.pkt)), &ctx->dp->state.known,
+				    connection);
 }
 
 /* The rule for a SYN, or for the SYN that began the packet's @connection. */
@@ -108,9 +103,12 @@ static u32 rule_for_syn(struct syndef_context *ctx, bool connection)
 enum syndef_action syndef_fetch_policy(struct syndef_facts *f)
 {
 	struct syndef_context *ctx = context_of(f);
+	u32 rule = f->pkt.thlen && syndef_packet_is_syn(&f->pkt) ? rule_for_syn(ctx, false) :
+		   search_policy(ctx, false);
 
-	ctx->rule = f->pkt.thlen && syndef_packet_is_syn(&f->pkt) ? rule_for_syn(ctx, false) :
-		  search_policy(ctx, false);
+	if (unlikely(rule == SYNDEF_RULE_DEFER))
+		return SYNDEF_ACTION_DEFER;
+	ctx->rule = rule;
 	return syndef_policy_action(ctx->policy, ctx->rule);
 }
 
@@ -152,15 +150,9 @@ const u8 *syndef_fetch_headers(struct syndef_facts *f)
 	return syndef_rx_ip(RX(context_of(f), &f->pkt));
 }
 
-/* Only an sk_buff tells whether a sender on this machine has left its checksum to the card. */
 bool syndef_fetch_checksum_ok(struct syndef_facts *f)
 {
-	struct syndef_context *ctx = context_of(f);
-
-	if (likely(syndef_rx_checksum_ok(RX(ctx, &f->pkt))))
-		return true;
-	f->needs_skb |= !ctx->rx.skb;
-	return false;
+	return likely(syndef_rx_checksum_ok(RX(context_of(f), &f->pkt)));
 }
 
 enum syndef_socket syndef_fetch_socket(struct syndef_facts *f)
@@ -172,10 +164,7 @@ const struct syndef_listener_facts *syndef_fetch_listener(struct syndef_facts *f
 {
 	struct syndef_context *ctx = context_of(f);
 
-	if (!syndef_listener_find(&ctx->rx, &ctx->listener))
-		return NULL;
-	f->needs_skb |= ctx->listener.needs_skb && !ctx->rx.skb;
-	return &ctx->listener.facts;
+	return syndef_listener_find(&ctx->rx, &ctx->listener) ? &ctx->listener.facts : NULL;
 }
 
 bool syndef_fetch_listener_lasts(struct syndef_facts *f)
@@ -190,9 +179,7 @@ bool syndef_fetch_queue_is_silent(struct syndef_facts *f)
 
 bool syndef_fetch_welcome(struct syndef_facts *f)
 {
-	struct syndef_context *ctx = context_of(f);
-
-	return ctx->rx.skb && syndef_listener_welcomes(&ctx->listener, &ctx->rx);
+	return syndef_listener_welcomes(&context_of(f)->listener, &context_of(f)->rx);
 }
 
 const struct syndef_held *syndef_fetch_held(struct syndef_facts *f)
@@ -313,7 +300,8 @@ enum syndef_return syndef_fetch_way_back(struct syndef_facts *f)
 	if (!err)
 		return ctx->way_back.by_rules ? SYNDEF_RETURN_BY_RULES : SYNDEF_RETURN_PLAIN;
 	ctx->way_back.dst = NULL;
-	f->needs_skb |= err == -EXDEV;
+	if (err == -EXDEV)
+		return SYNDEF_RETURN_DEFER;
 	return err == -EADDRNOTAVAIL ? SYNDEF_RETURN_MARTIAN : SYNDEF_RETURN_NONE;
 }
 

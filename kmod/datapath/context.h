@@ -46,13 +46,13 @@ static inline void syndef_context_init_fast(struct syndef_context *ctx, struct s
 	f->second = syndef_seconds(f->now);
 	f->ifindex = in->ifindex;
 	f->bridging = skb ? syndef_skb_bridging(skb) : SYNDEF_BRIDGE_NONE;
+	f->in_driver = !skb;
 	f->sampled = false;
 	f->reply = false;
 	f->has_policy = ctx->policy;
 	f->refusals = syndef_policy_refusals(ctx->policy);
 	f->policy_serial = ctx->policy ? ctx->policy->serial : 0;
 	f->ruleset = syndef_rules_generation(dp->net);
-	f->needs_skb = false;
 	f->known = 0;
 }
 

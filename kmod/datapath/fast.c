@@ -161,8 +161,8 @@ static enum syndef_outcome decide_fast_syn(struct syndef_shortcuts *cpu, struct 
 
 	syndef_facts_tune(f, f->has_policy);
 	syndef_facts_find_target(f);
-	if (unlikely(wanted == SYNDEF_ACTION_PASS || f->settings->mode < SYNDEF_MODE_AUTO ||
-		     syndef_fact_client(f)))
+	if (unlikely(wanted == SYNDEF_ACTION_PASS || wanted == SYNDEF_ACTION_DEFER ||
+		     f->settings->mode < SYNDEF_MODE_AUTO || syndef_fact_client(f)))
 		return SYNDEF_PASS;
 	blocked = syndef_block_syn(f, v);
 	if (unlikely(blocked))
@@ -205,7 +205,7 @@ static enum syndef_outcome decide_fast_stray(const struct syndef_shortcut *cut, 
 
 	if (action == SYNDEF_ACTION_DROP)
 		return f->settings->mode < SYNDEF_MODE_AUTO ? SYNDEF_PASS : syndef_drop(v, policy_dropped);
-	if (!cut || !holds(f, cut->strays_until) || action == SYNDEF_ACTION_PASS ||
+	if (!cut || !holds(f, cut->strays_until) || action == SYNDEF_ACTION_PASS || action == SYNDEF_ACTION_DEFER ||
 	    !syndef_facts_tune(f, true) || cut->settings != f->settings || syndef_facts_limit(f))
 		return SYNDEF_PASS;
 	syndef_facts_find_target(f);
@@ -253,7 +253,7 @@ static bool commit_fast(struct syndef_state *state, struct syndef_facts *f, cons
 {
 	const struct syndef_service *attack;
 
-	if (unlikely(v->outcome == SYNDEF_PASS || f->needs_skb))
+	if (unlikely(v->outcome == SYNDEF_PASS))
 		return false;
 	attack = syndef_attack_of(f, v->count_as);
 	if (unlikely(v->count_as && !attack))
@@ -318,7 +318,6 @@ static void learn_choice(struct syndef_shortcut *cut, struct syndef_facts *f,
 			 const struct syndef_verdict *v)
 {
 	unsigned long query_at = READ_ONCE(f->target.service->offers.query_at);
-	struct syndef_verdict unused;
 
 	if (cut->choice != v->choice || cut->has_listener != v->for_listener)
 		forget_ways(cut);
@@ -333,7 +332,7 @@ static void learn_choice(struct syndef_shortcut *cut, struct syndef_facts *f,
 	if (!v->for_listener)
 		return;
 	cut->listener = *f->listener;
-	cut->proxy_usable = syndef_may_need_proxy(f->listener) && syndef_proxy_is_usable(f, &unused);
+	cut->proxy_usable = syndef_may_need_proxy(f->listener) && syndef_proxy_is_usable(f);
 }
 
 void syndef_shortcut_learn(struct syndef_shortcut *cut, struct syndef_facts *f,

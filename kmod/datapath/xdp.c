@@ -54,8 +54,7 @@ static noinline bool parse_other(struct syndef_facts *f, const u8 *ip, bool v6, 
 static noinline bool decide_frame(struct syndef_context *ctx, struct syndef_verdict *v)
 {
 	syndef_decide(&ctx->facts, v);
-	if ((v->outcome != SYNDEF_DROP && v->outcome != SYNDEF_CHALLENGE) || v->release || v->offer ||
-	    ctx->facts.needs_skb)
+	if ((v->outcome != SYNDEF_DROP && v->outcome != SYNDEF_CHALLENGE) || v->release || v->offer)
 		return false;
 	syndef_context_commit(ctx, v);
 	return true;

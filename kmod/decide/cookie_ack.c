@@ -10,11 +10,6 @@
 
 #define LOOPBACK_LINK	1	/* its index in every namespace */
 
-static bool checksum_is_bad(struct syndef_facts *f)
-{
-	return !f->pkt.fragment && !syndef_fact_checksum_ok(f);
-}
-
 /* Whether the ACK's cookie has been admitted, for this segment or for one just ahead of it. */
 static bool is_admitted(struct syndef_facts *f)
 {
@@ -63,8 +58,8 @@ static enum syndef_outcome check_before_asking(struct syndef_facts *f, struct sy
 
 	if (hs->state == SYNDEF_HS_REFUSED && hs->number == syndef_facts_cookie_name(f))
 		return syndef_reset(v, cookie_refused);
-	if (checksum_is_bad(f))
-		return syndef_drop(v, cookie_dropped);
+	if (!f->pkt.fragment && !syndef_fact_checksum_ok(f))
+		return syndef_refuse_checksum(f, v, SYNDEF_C_cookie_dropped);
 	/* Replay at most once a second, as a client would, or we would use up the rules' rate limits. */
 	if (hs->state == SYNDEF_HS_ASKING && hs->shown_at == (u8)f->second)
 		return syndef_hold(v, cookie_refused);

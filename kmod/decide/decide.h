@@ -9,7 +9,7 @@ enum syndef_outcome {
 	SYNDEF_PASS,
 	SYNDEF_DROP,
 	SYNDEF_CHALLENGE,	/* drop a SYN, and send the challenge if it has a reply */
-	SYNDEF_DEFER,		/* it takes a trace, so leave the packet to the hook */
+	SYNDEF_DEFER,		/* a fact takes an sk_buff, so leave the packet to the hook */
 	SYNDEF_ADMIT,		/* pass a cookie ACK, and have its listener honour it */
 	SYNDEF_RESET,		/* drop an ACK, and answer it with a RST */
 	SYNDEF_HOLD,		/* keep a segment, and try its cookie again later */

@@ -75,7 +75,8 @@ static enum syndef_outcome decide_syn(struct syndef_facts *f, struct syndef_verd
 	if (has_passed_elsewhere(f))
 		return SYNDEF_PASS;
 	if (f->settings->mode != SYNDEF_MODE_OFF) {
-		syndef_fact_policy(f);
+		if (syndef_fact_policy(f) == SYNDEF_ACTION_DEFER)
+			return SYNDEF_DEFER;
 		syndef_facts_tune(f, f->has_policy);
 		outcome = syndef_decide_syn(f, v);
 	}
@@ -92,6 +93,8 @@ static enum syndef_outcome decide_other(struct syndef_facts *f, struct syndef_ve
 	enum syndef_action action = on ? syndef_fact_policy(f) : SYNDEF_ACTION_PASS;
 	enum syndef_outcome outcome = SYNDEF_PASS;
 
+	if (action == SYNDEF_ACTION_DEFER)
+		return SYNDEF_DEFER;
 	if (!syndef_facts_tune(f, on && action != SYNDEF_ACTION_DROP && f->kind == SYNDEF_KIND_TCP))
 		action = SYNDEF_ACTION_PASS;
 	if (action == SYNDEF_ACTION_DROP)

@@ -41,6 +41,7 @@ enum syndef_return {
 	SYNDEF_RETURN_BY_RULES,		/* routing rules or IPsec have a say */
 	SYNDEF_RETURN_NONE,
 	SYNDEF_RETURN_MARTIAN,
+	SYNDEF_RETURN_DEFER,		/* it goes through the stack, which takes an sk_buff */
 };
 
 /* What stands behind a SYN-ACK that is on its way out. */
@@ -50,6 +51,7 @@ enum syndef_maker {
 	SYNDEF_MAKER_FAST_OPEN,		/* a connection that the application can already accept */
 };
 
+/* These are compared as bytes, so they must have no padding. */
 struct syndef_listener_facts {
 	bool no_syncookies;	/* it would refuse a cookie */
 	bool needs_syn;		/* a cookie would bypass a filter, or lose something */
@@ -64,7 +66,7 @@ struct syndef_listener_facts {
 	bool behind_nat;	/* a rule may send some of its clients elsewhere */
 	bool loses_ecn;		/* it needs ECN, and would not have it after a cookie */
 	bool takes_request;	/* it can be handed the handshake behind a cookie of our own */
-	bool unused;		/* these are compared as bytes, so they must have no padding */
+	bool needs_skb;		/* a program picks it, or it is choosy */
 	u16 queued;		/* connections that wait to be accepted */
 };
 
@@ -145,6 +147,7 @@ struct syndef_facts {
 	int ifindex;		/* the link that it came in at, or that a reply leaves by */
 	u8 kind;		/* enum syndef_kind */
 	u8 bridging;
+	bool in_driver;		/* it has no sk_buff yet */
 	bool sampled;		/* outside a flood, this segment stands for many */
 	bool reply;		/* it is on its way out to a client */
 	bool routed;		/* a reply that is forwarded, and not translated */
@@ -155,7 +158,6 @@ struct syndef_facts {
 	u8 refusals;		/* the policy's SYNDEF_REFUSES_* */
 	u32 policy_serial;	/* the policy's serial if rules go by the service alone, or 0 */
 	u8 ruleset;		/* changes with the firewall's rules, as far as we can tell */
-	bool needs_skb;		/* a fact had to be guessed for lack of an sk_buff; false at first */
 	u32 known;		/* a bit for each fact and trace; zero at first */
 
 	/* Looked up in the state by the decision, for the later steps to reuse */
@@ -187,6 +189,9 @@ struct syndef_facts {
 
 /* Outside a flood one segment in this many is sampled, to notice a flood of strays. */
 #define SYNDEF_STRAY_PERIOD	61
+
+/* In place of an action: a rule's filter has a say, which takes an sk_buff. */
+#define SYNDEF_ACTION_DEFER	__SYNDEF_ACTION_MAX
 
 /* The action of the first rule that matches. */
 enum syndef_action syndef_fetch_policy(struct syndef_facts *f);

@@ -205,19 +205,28 @@ static bool service_takes_cookies(const struct syndef_facts *f, enum syndef_path
 	       (f->target.service || syndef_fact_known(f, SYNDEF_TRACE_SYN));
 }
 
-/* Whether the proxy can be used, which needs the server's offer. Ask for a query if one is due. */
-bool syndef_proxy_is_usable(struct syndef_facts *f, struct syndef_verdict *v)
+static bool can_proxy(struct syndef_facts *f)
 {
-	const struct syndef_service *service = f->target.service;
-
 	/* A SYN that we send would skip the bridge's own rules. */
-	if (!service || f->bridging || !syndef_cookies_allowed(&f->state->challenges) ||
-	    f->settings->mode == SYNDEF_MODE_OBSERVE || !syndef_fetch_can_splice(f))
+	return f->target.service && !f->bridging && syndef_cookies_allowed(&f->state->challenges) &&
+	       f->settings->mode != SYNDEF_MODE_OBSERVE && syndef_fetch_can_splice(f);
+}
+
+/* Whether the proxy can be used, which needs the server's offer. */
+bool syndef_proxy_is_usable(struct syndef_facts *f)
+{
+	return can_proxy(f) && READ_ONCE(f->target.service->offers.usable);
+}
+
+/* The same, and ask for a query if one is due. */
+bool syndef_try_proxy(struct syndef_facts *f, struct syndef_verdict *v)
+{
+	if (!can_proxy(f))
 		return false;
 	/* A query borrows the SYN's source. Spare known clients, as the server's rules would count it. */
-	if (syndef_offers_query_due(&service->offers, f->now) && !syndef_fact_client(f))
+	if (syndef_offers_query_due(&f->target.service->offers, f->now) && !syndef_fact_client(f))
 		v->offer = SYNDEF_OFFER_QUERY;
-	return READ_ONCE(service->offers.usable);
+	return READ_ONCE(f->target.service->offers.usable);
 }
 
 static bool service_takes_proxy(struct syndef_facts *f, struct syndef_verdict *v,
@@ -231,7 +240,7 @@ static bool service_takes_proxy(struct syndef_facts *f, struct syndef_verdict *v
 	return (wanted == SYNDEF_ACTION_PROXY ||
 		(wanted == SYNDEF_ACTION_PROTECT &&
 		 (v->path == SYNDEF_PATH_FORWARDED || v->path == SYNDEF_PATH_TRANSLATED))) &&
-	       syndef_proxy_is_usable(f, v);
+	       syndef_try_proxy(f, v);
 }
 
 /* Set v->choice to the challenge that suits v->path. Leave in v->path the reason to show for it. */

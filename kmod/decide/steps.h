@@ -147,6 +147,13 @@ static inline bool syndef_afford(const struct syndef_facts *f, struct syndef_ver
 	return true;
 }
 
+/* Only an sk_buff tells whether a sender on this machine has left its checksum to the card. */
+static inline enum syndef_outcome syndef_refuse_checksum(const struct syndef_facts *f, struct syndef_verdict *v,
+							 enum syndef_counter reason)
+{
+	return f->in_driver ? SYNDEF_DEFER : syndef_because(v, SYNDEF_DROP, reason);
+}
+
 static inline bool syndef_audit_is_due(const struct syndef_facts *f)
 {
 	return syndef_budget_left(&f->state->strays.audits, SYNDEF_AUDITS_A_SECOND, SYNDEF_BURST,
@@ -169,7 +176,8 @@ enum syndef_outcome syndef_find_need(struct syndef_facts *f, struct syndef_verdi
 const struct syndef_listener_facts *syndef_find_path(struct syndef_facts *f, struct syndef_verdict *v);
 void syndef_choose_challenge(struct syndef_facts *f, struct syndef_verdict *v, enum syndef_action wanted,
 			     const struct syndef_listener_facts *listener);
-bool syndef_proxy_is_usable(struct syndef_facts *f, struct syndef_verdict *v);
+bool syndef_proxy_is_usable(struct syndef_facts *f);
+bool syndef_try_proxy(struct syndef_facts *f, struct syndef_verdict *v);
 /* segment.c */
 enum syndef_outcome syndef_decide_segment(struct syndef_facts *f, struct syndef_verdict *v,
 					  bool exempt);

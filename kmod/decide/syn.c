@@ -60,6 +60,8 @@ static enum syndef_outcome decide_reply(struct syndef_facts *f, struct syndef_ve
 	if (limit)
 		return syndef_decide_unanswered(f, v, limit);
 	way_back = syndef_fact_way_back(f);
+	if (way_back == SYNDEF_RETURN_DEFER)
+		return SYNDEF_DEFER;
 	if (way_back == SYNDEF_RETURN_MARTIAN)
 		return syndef_drop(v, drop_martian);
 	if (way_back == SYNDEF_RETURN_NONE)
@@ -140,7 +142,7 @@ static enum syndef_outcome challenge_syn(struct syndef_facts *f, struct syndef_v
 		} else if (challenge == SYNDEF_ACTION_COOKIE) {
 			challenge = syndef_choose_cookie(f, v, listener,
 							 syndef_may_need_proxy(listener) &&
-							 syndef_proxy_is_usable(f, v));
+							 syndef_try_proxy(f, v));
 		}
 	}
 	return challenge == SYNDEF_ACTION_PROBE ? decide_probe(f, v) : decide_reply(f, v, challenge);
@@ -151,7 +153,7 @@ static enum syndef_outcome decide_by_path(struct syndef_facts *f, struct syndef_
 	enum syndef_action wanted = f->policy ?: f->settings->challenge;
 	const struct syndef_listener_facts *listener = syndef_find_path(f, v);
 
-	if (v->path == SYNDEF_PATH_UNTRACED)
+	if (v->path == SYNDEF_PATH_UNTRACED || (f->in_driver && listener && listener->needs_skb))
 		return SYNDEF_DEFER;
 	syndef_choose_challenge(f, v, wanted, listener);
 	v->for_listener = listener;
@@ -219,7 +221,7 @@ static enum syndef_outcome decide_in_flood(struct syndef_facts *f, struct syndef
 	if (syndef_should_shed(f, v))
 		return syndef_drop(v, drop_shed);
 	if (!syndef_fact_checksum_ok(f))
-		return syndef_drop(v, drop_checksum);
+		return syndef_refuse_checksum(f, v, SYNDEF_C_drop_checksum);
 	return decide_by_path(f, v);
 }
 
@@ -238,6 +240,9 @@ enum syndef_outcome syndef_decide_syn(struct syndef_facts *f, struct syndef_verd
 		v->source = syndef_facts_over_limits(f) ? SYNDEF_SOURCE_REFUSED : SYNDEF_SOURCE_SAME;
 		return syndef_drop(v, drop_source_limit);
 	}
+	/* A program may pick another listener than we can in the driver, and that one may have room. */
+	if (f->in_driver && syndef_facts_shortage(f) && syndef_fact_listener(f) && f->listener->needs_skb)
+		return SYNDEF_DEFER;
 	/*
 	 * A SYN that is dropped for a shortage cannot prove its source, so it must not start an
 	 * attack.

@@ -346,7 +346,7 @@ static void describe_listener(struct sock *sk, const struct syndef_rx *rx,
 	/* With tcp_syncookies=2 the stack sends every client a cookie. */
 	info->facts.overflows = info->facts.syn_queue_full || info->facts.crowded ||
 				READ_ONCE(rx->net->ipv4.sysctl_tcp_syncookies) == 2;
-	info->needs_skb = info->facts.choosy || picked_by_program(sk);
+	info->facts.needs_skb = info->facts.choosy || picked_by_program(sk);
 	info->mss_clamp = tcp_mss_clamp(tcp_sk(sk), U16_MAX);
 	listener_origin(sk, rx, &info->origin);
 	info->sk = sk;

@@ -9,7 +9,6 @@
 struct syndef_listener_info {
 	struct syndef_listener_facts facts;
 	bool needs_ecn;			/* as DCTCP does */
-	bool needs_skb;			/* a program picks it, or judges its packets */
 	u16 mss_clamp;
 	struct syndef_origin origin;
 	struct sock *sk;		/* RCU keeps it alive */

@@ -15,7 +15,7 @@ struct policy_lookup {
 	const struct syndef_policy *policy;
 	const struct syndef_rx *rx;
 	const struct syndef_known *known;
-	bool *needs_skb;
+	bool *defer;
 };
 
 static int create_filters(struct syndef_policy *policy, struct netlink_ext_ack *extack)
@@ -238,8 +238,11 @@ static bool run_test(const struct syndef_tree_lookup *base, const struct syndef_
 	case SYNDEF_TEST_KNOWN:
 		return is_regular(lookup->known, flow);
 	default:
-		*lookup->needs_skb |= !rx->skb;
-		return rx->skb && bpf_prog_run(lookup->policy->filters[test->index], rx->skb);
+		if (rx->skb)
+			return bpf_prog_run(lookup->policy->filters[test->index], rx->skb);
+		/* Let the test pass, which ends the search sooner. */
+		*lookup->defer = true;
+		return !test->invert;
 	}
 }
 
@@ -249,23 +252,24 @@ static bool run_test(const struct syndef_tree_lookup *base, const struct syndef_
  * @rx: the packet
  * @known: the known clients
  * @connection: go by the SYN that began its connection instead
- * @needs_skb: set if a rule's BPF filter had to run, but @rx has no sk_buff to run it on
  *
  * Context: bottom halves off, under RCU.
- * Return: the rule, or SYNDEF_NO_RULE.
+ * Return: the rule or SYNDEF_NO_RULE, or for a packet by itself, SYNDEF_RULE_DEFER.
  */
 u32 syndef_policy_search(const struct syndef_policy *policy, const struct syndef_rx *rx,
-			 const struct syndef_known *known, bool connection, bool *needs_skb)
+			 const struct syndef_known *known, bool connection)
 {
+	bool defer = false;
 	const struct policy_lookup lookup = {
 		.base = { .ask = run_test, .pkt = rx->pkt, .connection = connection },
 		.policy = policy,
 		.rx = rx,
 		.known = known,
-		.needs_skb = needs_skb,
+		.defer = &defer,
 	};
+	u32 rule = syndef_tree_match(&policy->tree, &lookup.base);
 
-	return syndef_tree_match(&policy->tree, &lookup.base);
+	return defer && !connection ? SYNDEF_RULE_DEFER : rule;
 }
 
 /* The rule that would now drop any SYN of the packet's connection, or SYNDEF_NO_RULE. */

@@ -11,6 +11,9 @@
 
 struct netlink_ext_ack;
 
+/* In place of a rule: a filter has a say, and the packet has no sk_buff to run it on. */
+#define SYNDEF_RULE_DEFER (SYNDEF_NO_RULE - 1)
+
 /* The per-CPU allocator has no pieces above 32 KiB. */
 #define SYNDEF_HITS_PER_BLOCK 2048
 
@@ -35,7 +38,7 @@ int syndef_policy_follow_knobs(struct syndef_policy *policy, const struct syndef
 void syndef_policy_inherit(struct syndef_policy *policy, const struct syndef_policy *old);
 u64 syndef_policy_hits(const struct syndef_policy *policy, u32 rule);
 u32 syndef_policy_search(const struct syndef_policy *policy, const struct syndef_rx *rx,
-			 const struct syndef_known *known, bool connection, bool *needs_skb);
+			 const struct syndef_known *known, bool connection);
 u32 syndef_policy_find_ban(const struct syndef_policy *policy, const struct syndef_rx *rx,
 			   const struct syndef_known *known);
 

@@ -29,6 +29,7 @@ from lib.world import (
 )
 
 COUNT = 1000
+IP_MINTTL = 21
 
 
 def defend(w):
@@ -86,6 +87,25 @@ def a_policy_drops_without_a_flood(w):
     w.server.set(mode="observe")
     eq(burst(w, w.syn(dport=81))["xdp_dropped"], 0)
     eq(w.served(5), 5)
+
+
+@both
+def a_filter_may_spare_what_a_later_rule_drops(w):
+    w.serve()
+    w.server.ctl("policy", "load", "-", input='pass proto tcp filter "len > 1"\ndrop proto tcp\n')
+    moved = burst(w, w.syn(dport=81), w.syn(flags=ACK, options=b""))
+    eq((moved["pass_policy"], moved["policy_dropped"], moved["xdp_dropped"]), (COUNT / 2, 0, 0))
+    eq(w.served(5), 5)
+
+
+@case
+def a_listener_with_a_minimum_ttl_is_left_to_the_hook():
+    w = World()
+    w.listen(options=[(socket.IPPROTO_IP, IP_MINTTL, 200)])
+    defend(w)
+    moved = burst(w, w.syn(ttl=199), w.syn(ttl=200))
+    eq((moved["drop_listener"], moved["challenge_cookie"]), (COUNT / 2, COUNT / 2))
+    eq((moved["xdp_dropped"], moved["xdp_answered"]), (0, 0))
 
 
 def send_as_one_batch(w, wire, frames):

@@ -396,7 +396,7 @@ static struct syndef_verdict sim_run(void (*decide)(struct syndef_facts *, struc
 	f.marks.word = 0;
 	f.policy_serial = 0;
 	f.ruleset = 0;
-	f.needs_skb = false;
+	f.in_driver = false;
 	f.known = 0;
 	sim.tuned = sim.settings;
 	syndef_tuning_apply(&sim.tuning, &sim.tuned);

@@ -24,7 +24,7 @@ u32 syndef_policy_find_ban(const struct syndef_policy *policy, const struct synd
 }
 
 u32 syndef_policy_search(const struct syndef_policy *policy, const struct syndef_rx *rx,
-			 const struct syndef_known *known, bool connection, bool *needs_skb)
+			 const struct syndef_known *known, bool connection)
 {
 	if (!syndef_flow_equal(&rx->pkt->flow, &scene.flow))
 		return SYNDEF_NO_RULE;
