@@ -24,16 +24,7 @@ static int __net_init net_init(struct net *net)
 	syndef_hooks_init(&sn->dp, &sn->watch, &sn->local_in);
 	err = syndef_proc_init(net);
 	if (err)
-		goto err_proc;
-	err = syndef_sysctl_init(sn);
-	if (err)
-		goto err_sysctl;
-	return 0;
-
-err_sysctl:
-	syndef_proc_exit(net);
-err_proc:
-	kfree(settings);
+		kfree(settings);
 	return err;
 }
 
@@ -41,7 +32,6 @@ static void __net_exit net_pre_exit(struct net *net)
 {
 	struct syndef_net *sn = syndef_net(net);
 
-	syndef_sysctl_exit(sn);
 	syndef_proc_exit(net);
 	mutex_lock(&sn->lock);
 	sn->dying = true;
@@ -83,16 +73,26 @@ static struct pernet_operations net_ops = {
 	.size		= sizeof(struct syndef_net),
 };
 
-/* At unloading, announce the end of all attacks. In a deleted namespace nobody would hear it. */
-static void __net_exit net_end_attacks(struct net *net)
+static int __net_init knobs_init(struct net *net)
 {
+	return syndef_sysctl_init(syndef_net(net));
+}
+
+static void __net_exit knobs_pre_exit(struct net *net)
+{
+	syndef_sysctl_exit(syndef_net(net));
+	/* At unloading, announce the end of all attacks. In a deleted namespace nobody would hear it. */
 	if (check_net(net))
 		syndef_worker_stop(syndef_net(net));
 }
 
-/* This sends events, so it is unregistered before the netlink family. net_ops must outlast both. */
-static struct pernet_operations event_ops = {
-	.pre_exit	= net_end_attacks,
+/*
+ * Only a knob can switch a namespace on, and so lead to events. The netlink family therefore
+ * outlasts the knobs, and net_ops outlasts both.
+ */
+static struct pernet_operations knob_ops = {
+	.init		= knobs_init,
+	.pre_exit	= knobs_pre_exit,
 };
 
 static int __init syndef_init(void)
@@ -109,18 +109,23 @@ static int __init syndef_init(void)
 	err = register_pernet_subsys(&net_ops);
 	if (err)
 		goto err_nets;
-	err = syndef_sysctl_start() ?: syndef_netlink_init();
+	err = syndef_netlink_init();
+	if (err)
+		goto err_netlink;
+	err = register_pernet_subsys(&knob_ops);
+	if (err)
+		goto err_knobs;
+	err = syndef_sysctl_start();
 	if (err)
 		goto err_start;
-	err = register_pernet_subsys(&event_ops);
-	if (err)
-		goto err_events;
 	syndef_secrets_export();
 	return 0;
 
-err_events:
-	syndef_netlink_exit();
 err_start:
+	unregister_pernet_subsys(&knob_ops);
+err_knobs:
+	syndef_netlink_exit();
+err_netlink:
 	unregister_pernet_subsys(&net_ops);
 err_nets:
 	syndef_secrets_wipe();
@@ -132,7 +137,7 @@ static void __exit syndef_exit(void)
 {
 	syndef_secrets_withdraw();
 	syndef_unload_prepare();
-	unregister_pernet_subsys(&event_ops);
+	unregister_pernet_subsys(&knob_ops);
 	syndef_netlink_exit();
 	unregister_pernet_subsys(&net_ops);
 	syndef_secrets_wipe();

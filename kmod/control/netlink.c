@@ -6,10 +6,6 @@
 
 static struct genl_family syndef_family;
 
-/* Workers also run while the family is not registered, and must not send events then. */
-static DECLARE_RWSEM(family_lock);
-static bool family_up;
-
 /*
  * A policy, or a set's new entries, of which some chunks have arrived. An upload belongs to the
  * socket that began it, so programs do not disturb each other, and one that dies leaves nothing.
@@ -232,33 +228,20 @@ static bool put_event(struct sk_buff *msg, const struct syndef_event *event)
 		 nla_put_u64_64bit(msg, SYNDEF_A_AGE_MS, event->age_ms, SYNDEF_A_PAD));
 }
 
-static void send_event(struct net *net, const struct syndef_event *event)
+/* The family is registered whenever a namespace can be switched on. */
+void syndef_netlink_notify(struct net *net, const struct syndef_event *event)
 {
+	u8 start = event->cause >= SYNDEF_CAUSE_ACCEPT_QUEUE ? SYNDEF_CMD_SHORTAGE_START : SYNDEF_CMD_ATTACK_START;
 	struct sk_buff *msg = genlmsg_new(256, GFP_KERNEL);
-	void *head;
+	void *head = msg ? genlmsg_put(msg, 0, 0, &syndef_family, 0, start + event->end) : NULL;
 
-	if (!msg)
-		return;
-	head = genlmsg_put(msg, 0, 0, &syndef_family, 0,
-			   (event->cause >= SYNDEF_CAUSE_ACCEPT_QUEUE ? SYNDEF_CMD_SHORTAGE_START :
-									SYNDEF_CMD_ATTACK_START) + event->end);
-	if (!head || !put_event(msg, event)) {
+	/* A dying namespace may have lost its netlink socket. */
+	if (!head || !put_event(msg, event) || !maybe_get_net(net)) {
 		nlmsg_free(msg);
 		return;
 	}
 	genlmsg_end(msg, head);
 	genlmsg_multicast_netns(&syndef_family, net, msg, 0, 0, GFP_KERNEL);
-}
-
-void syndef_netlink_notify(struct net *net, const struct syndef_event *event)
-{
-	/* A dying namespace may have lost its netlink socket. */
-	if (!maybe_get_net(net))
-		return;
-	down_read(&family_lock);
-	if (family_up)
-		send_event(net, event);
-	up_read(&family_lock);
 	put_net(net);
 }
 
@@ -344,13 +327,6 @@ static struct genl_family syndef_family __ro_after_init = {
 	.n_mcgrps	= ARRAY_SIZE(groups),
 };
 
-static void set_family_up(bool up)
-{
-	down_write(&family_lock);
-	family_up = up;
-	up_write(&family_lock);
-}
-
 int __init syndef_netlink_init(void)
 {
 	int err = netlink_register_notifier(&socket_notifier);
@@ -360,13 +336,11 @@ int __init syndef_netlink_init(void)
 	err = genl_register_family(&syndef_family);
 	if (err)
 		netlink_unregister_notifier(&socket_notifier);
-	set_family_up(!err);
 	return err;
 }
 
 void syndef_netlink_exit(void)
 {
-	set_family_up(false);
 	genl_unregister_family(&syndef_family);
 	netlink_unregister_notifier(&socket_notifier);
 	uploads_abandon(NULL, 0);
