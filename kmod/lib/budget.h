@@ -9,7 +9,7 @@
 
 #include "compat/plain.h"
 
-/* All times are in nanoseconds. */
+/* Times are in nanoseconds, but any clock will do for a budget that is given no rate. */
 struct syndef_budget {
 	u64 paid_until;		/* by this time, the rate will have earned what was spent */
 };

@@ -14,6 +14,7 @@
 #define _SYNDEF_GUESSES_H
 
 #include "compat/runtime.h"
+#include "lib/budget.h"
 
 #define SYNDEF_GUESS_BITS	11
 #define SYNDEF_GUESS_COST	256
@@ -30,8 +31,8 @@
 #define SYNDEF_BARRED_S		2
 
 struct syndef_guesses_cpu {
-	u32 clock;
-	u32 paid_until[BIT(SYNDEF_GUESS_BITS)];
+	u64 clock;
+	struct syndef_budget bucket[BIT(SYNDEF_GUESS_BITS)];
 };
 
 struct syndef_guesses {
@@ -53,9 +54,8 @@ static inline u32 syndef_guess_bucket(u64 prefix_hash)
 static inline u32 syndef_guess_lead(const struct syndef_guesses *guesses, u32 bucket)
 {
 	const struct syndef_guesses_cpu *cpu = this_cpu_ptr(guesses->cpu);
-	u32 lead = cpu->paid_until[bucket] - cpu->clock;
 
-	return lead <= SYNDEF_GUESSES_MOST * SYNDEF_GUESS_COST ? lead : 0;
+	return syndef_budget_lead(&cpu->bucket[bucket], cpu->clock);
 }
 
 static inline void syndef_guesses_tick(struct syndef_guesses *guesses)
@@ -70,7 +70,8 @@ static inline void syndef_guess_count(struct syndef_guesses *guesses, u32 bucket
 			 SYNDEF_GUESSES_MOST * SYNDEF_GUESS_COST);
 	u32 alarm = second << 1 | (lead > SYNDEF_GUESSES_BARRED * SYNDEF_GUESS_COST);
 
-	cpu->paid_until[bucket] = ++cpu->clock + lead;
+	/* No other CPU writes it. A guess moves the clock, but not for its own bucket. */
+	cpu->bucket[bucket].paid_until = ++cpu->clock + lead;
 	if (unlikely(lead > SYNDEF_GUESSES_WARY * SYNDEF_GUESS_COST) &&
 	    alarm > READ_ONCE(guesses->alarms[bucket]))
 		WRITE_ONCE(guesses->alarms[bucket], alarm);
