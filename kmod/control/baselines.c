@@ -83,7 +83,7 @@ int syndef_baselines_show(struct seq_file *m, void *unused)
 	mutex_lock(&sn->lock);
 	for (id = 0; id < DETECTORS; id++) {
 		const struct syndef_detector *detector = detector_of(sn, id);
-		struct syndef_limits peak;
+		struct syndef_rates peak;
 
 		if (!detector)
 			continue;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Sending the general decision's replies, and leaving the fast path a way to send the next ones.
+ * Sending the general decision's replies, and leaving the fast path a template for the next ones.
  *
  * Where there are output rules, such a reply goes through them, and the hook at POSTROUTING sees
  * what they have made of it. The same goes for each real client's replayed SYN-ACK. While the rules
@@ -115,20 +115,22 @@ void syndef_answer_prepare(struct syndef_context *ctx, const struct syndef_verdi
 }
 
 /*
- * Leave the fast path a way to send this reply. A way holds no reference to a link, so it is kept
+ * Leave the fast path a template of this reply. That holds no reference to a link, so it is kept
  * only if the reply leaves by the link that the SYN came in at.
  */
 void syndef_answer_learn(struct syndef_context *ctx, const struct syndef_route *route,
 			 const struct syndef_terms *terms)
 {
-	struct syndef_way way = { .terms = *terms, .mark = route->mark, .by_rules = route->by_rules };
+	struct syndef_template template = {
+		.terms = *terms, .mark = route->mark, .by_rules = route->by_rules,
+	};
 
 	if (!ctx->shortcut || !route->via_router || route->dev != ctx->rx.in)
 		return;
-	way.hop = syndef_fetch_hop(&ctx->facts);
-	memcpy(way.header, &route->header, sizeof(way.header));
-	if (way.hop)
-		syndef_shortcut_learn_way(ctx->shortcut, &ctx->facts, &way);
+	template.hop = syndef_fetch_hop(&ctx->facts);
+	memcpy(template.header, &route->header, sizeof(template.header));
+	if (template.hop)
+		syndef_shortcut_learn_template(ctx->shortcut, &ctx->facts, &template);
 }
 
 static bool send_through_rules(struct syndef_context *ctx, const struct syndef_verdict *v,
@@ -140,7 +142,7 @@ static bool send_through_rules(struct syndef_context *ctx, const struct syndef_v
 
 	this_cpu_ptr(ctx->dp->cpu)->left.seen = false;
 	sent = syndef_reply_send(&ctx->rx, &ctx->way_back, seg, v->for_listener);
-	/* Learn a way only from the service's usual reply, and not from a probe sent in its place. */
+	/* Make a template only of the service's usual reply, and not of a probe sent in its place. */
 	if (!learn_effect(ctx, seg, ctx->way_back.dst, &effect) || !sent || !ctx->shortcut ||
 	    (v->challenge == SYNDEF_ACTION_PROBE && v->choice != SYNDEF_ACTION_PROBE) ||
 	    !syndef_route_direct(ctx->dp->ranges, &ctx->rx, syndef_context_origin(ctx), &direct))

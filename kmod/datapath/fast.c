@@ -82,25 +82,25 @@ static bool may_have_handshake(const struct syndef_facts *f)
 }
 
 /*
- * Find the way to answer this SYN. Shortly before a way expires, one SYN is handed back so that the
+ * Find the template for this SYN. Shortly before one expires, a SYN is handed back so that the
  * decision renews it. Otherwise XDP would hand back a whole batch before the hook saw the first.
  */
-static const struct syndef_way *find_way(struct syndef_shortcut *cut, struct syndef_facts *f)
+static const struct syndef_template *find_template(struct syndef_shortcut *cut, struct syndef_facts *f)
 {
 	u64 hop = syndef_fetch_hop(f);
-	struct syndef_way *way = &cut->way[cut->way[0].hop != hop];
+	struct syndef_template *template = &cut->template[cut->template[0].hop != hop];
 
-	if (unlikely(way->hop != hop || !holds(f, way->until)))
+	if (unlikely(template->hop != hop || !holds(f, template->until)))
 		return NULL;
-	if (unlikely(way->clock_at != f->now)) {
-		way->clock_at = f->now;
-		way->terms.clock_ms = syndef_fetch_clock_ms();
-		if (!way->renewing && !holds(f, way->until - LIFE / 3)) {
-			way->renewing = true;
+	if (unlikely(template->clock_at != f->now)) {
+		template->clock_at = f->now;
+		template->terms.clock_ms = syndef_fetch_clock_ms();
+		if (!template->renewing && !holds(f, template->until - LIFE / 3)) {
+			template->renewing = true;
 			return NULL;
 		}
 	}
-	return way;
+	return template;
 }
 
 /* A gateway's server is looked up each time, as its feed replaces it. */
@@ -119,7 +119,7 @@ static bool find_remote(struct syndef_facts *f)
  * and makes it small and slow.
  */
 static enum syndef_outcome answer_syn(struct syndef_shortcut *cut, struct syndef_facts *f,
-				      struct syndef_verdict *v, const struct syndef_way **way)
+				      struct syndef_verdict *v, const struct syndef_template **template)
 {
 	enum syndef_action challenge = cut->choice;
 	enum syndef_counter limit;
@@ -143,17 +143,17 @@ static enum syndef_outcome answer_syn(struct syndef_shortcut *cut, struct syndef
 	limit = syndef_check_reply_limits(f);
 	if (unlikely(limit))
 		return syndef_fact_retransmitted(f) ? SYNDEF_PASS : syndef_because(v, SYNDEF_DROP, limit);
-	*way = find_way(cut, f);
-	if (unlikely(!*way))
+	*template = find_template(cut, f);
+	if (unlikely(!*template))
 		return SYNDEF_PASS;
-	if (unlikely(challenge == SYNDEF_ACTION_PROBE || (*way)->by_rules) && syndef_fact_retransmitted(f))
+	if (unlikely(challenge == SYNDEF_ACTION_PROBE || (*template)->by_rules) && syndef_fact_retransmitted(f))
 		return SYNDEF_PASS;
 	return syndef_challenge_with(v, challenge);
 }
 
 static enum syndef_outcome decide_fast_syn(struct syndef_shortcuts *cpu, struct syndef_shortcut *cut,
 					   struct syndef_facts *f, struct syndef_verdict *v,
-					   const struct syndef_way **way)
+					   const struct syndef_template **template)
 {
 	enum syndef_action wanted = syndef_fact_policy(f);
 	const struct syndef_options *opt;
@@ -187,7 +187,7 @@ static enum syndef_outcome decide_fast_syn(struct syndef_shortcuts *cpu, struct 
 		cpu->odd_ones++;
 		return SYNDEF_PASS;
 	}
-	return answer_syn(cut, f, v, way);
+	return answer_syn(cut, f, v, template);
 }
 
 /* Whether a segment could be the answer to a probe or a reset challenge. */
@@ -264,11 +264,11 @@ static bool commit_fast(struct syndef_state *state, struct syndef_facts *f, cons
 
 bool syndef_fast_syn(struct syndef_shortcuts *cpu, struct syndef_state *state, struct syndef_facts *f,
 		     struct syndef_verdict *v, struct syndef_shortcut **shortcut,
-		     const struct syndef_way **way)
+		     const struct syndef_template **template)
 {
 	if (!begin_fast(cpu, f, v, shortcut))
 		return false;
-	v->outcome = decide_fast_syn(cpu, *shortcut, f, v, way);
+	v->outcome = decide_fast_syn(cpu, *shortcut, f, v, template);
 	return commit_fast(state, f, v);
 }
 
@@ -296,9 +296,9 @@ static void learn_facts(struct syndef_shortcut *cut, const struct syndef_facts *
 	}
 }
 
-static void forget_ways(struct syndef_shortcut *cut)
+static void forget_templates(struct syndef_shortcut *cut)
 {
-	memset(cut->way, 0, sizeof(cut->way));
+	memset(cut->template, 0, sizeof(cut->template));
 }
 
 /* Whether the service's next SYNs would get as far, and meet the same choice. */
@@ -320,7 +320,7 @@ static void learn_choice(struct syndef_shortcut *cut, struct syndef_facts *f,
 	unsigned long query_at = READ_ONCE(f->target.service->offers.query_at);
 
 	if (cut->choice != v->choice || cut->has_listener != v->for_listener)
-		forget_ways(cut);
+		forget_templates(cut);
 	if (!holds(f, cut->choice_until))
 		cut->layout = f->options.layout;
 	cut->choice_until = holds(f, query_at) && time_before(query_at, f->now + LIFE) ? query_at :
@@ -366,17 +366,17 @@ void syndef_shortcut_learn(struct syndef_shortcut *cut, struct syndef_facts *f,
 		cut->choice_until = 0;
 }
 
-/* Store a way in one of the shortcut's two slots. While both are in use, a third route gets none. */
-void syndef_shortcut_learn_way(struct syndef_shortcut *cut, const struct syndef_facts *f,
-			       const struct syndef_way *way)
+/* Store a template in one of the shortcut's two slots. While both are in use, a third route gets none. */
+void syndef_shortcut_learn_template(struct syndef_shortcut *cut, const struct syndef_facts *f,
+				    const struct syndef_template *template)
 {
-	struct syndef_way *slot = &cut->way[0];
+	struct syndef_template *slot = &cut->template[0];
 
-	if (slot->hop != way->hop && (cut->way[1].hop == way->hop || holds(f, slot->until)))
+	if (slot->hop != template->hop && (cut->template[1].hop == template->hop || holds(f, slot->until)))
 		slot++;
-	if (!holds(f, cut->choice_until) || (slot->hop != way->hop && holds(f, slot->until)))
+	if (!holds(f, cut->choice_until) || (slot->hop != template->hop && holds(f, slot->until)))
 		return;
-	*slot = *way;
+	*slot = *template;
 	slot->until = f->now + LIFE;
 	slot->clock_at = f->now;
 	slot->renewing = false;

@@ -18,7 +18,7 @@
 #define SYNDEF_LINK_HEADER	14
 
 /* How to answer the clients that share a route. */
-struct syndef_way {
+struct syndef_template {
 	u64 hop;		/* as syndef_fetch_hop() names them */
 	unsigned long until;
 	unsigned long clock_at;
@@ -50,7 +50,7 @@ struct syndef_shortcut {
 	bool has_listener, has_server, has_rules, routed;
 	struct syndef_listener_facts listener;
 	u64 layout;		/* of the flood's options */
-	struct syndef_way way[2];
+	struct syndef_template template[2];
 } ____cacheline_aligned;
 
 /* One CPU's shortcuts. */
@@ -64,11 +64,11 @@ struct syndef_shortcuts {
 
 /*
  * Decide on a plain TCP segment and commit the verdict, or return false and change nothing. Either
- * way, set @shortcut if there is one to be had. A verdict with a reply comes with its @way.
+ * way, set @shortcut if there is one to be had. A verdict with a reply comes with its @template.
  */
 bool syndef_fast_syn(struct syndef_shortcuts *cpu, struct syndef_state *state, struct syndef_facts *f,
 		     struct syndef_verdict *v, struct syndef_shortcut **shortcut,
-		     const struct syndef_way **way);
+		     const struct syndef_template **template);
 bool syndef_fast_stray(struct syndef_shortcuts *cpu, struct syndef_state *state, struct syndef_facts *f,
 		       struct syndef_verdict *v, struct syndef_shortcut **shortcut);
 
@@ -78,7 +78,7 @@ void syndef_shortcut_recall(const struct syndef_shortcut *cut, struct syndef_fac
 /* After the general decision, and after its reply. */
 void syndef_shortcut_learn(struct syndef_shortcut *cut, struct syndef_facts *f,
 			   const struct syndef_verdict *v);
-void syndef_shortcut_learn_way(struct syndef_shortcut *cut, const struct syndef_facts *f,
-			       const struct syndef_way *way);
+void syndef_shortcut_learn_template(struct syndef_shortcut *cut, const struct syndef_facts *f,
+				    const struct syndef_template *template);
 
 #endif /* _SYNDEF_FAST_H */

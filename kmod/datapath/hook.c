@@ -15,20 +15,20 @@ static bool take_fast_syn(struct syndef_datapath *dp, struct sk_buff *skb, struc
 	struct syndef_segment seg __uninitialized;
 	struct syndef_verdict v __uninitialized;
 	struct syndef_context ctx __uninitialized;
-	const struct syndef_way *way = NULL;
+	const struct syndef_template *template = NULL;
 	u64 began;
 
 	syndef_context_init_fast(&ctx, dp, skb, in);
 	syndef_packet_take_plain(&ctx.facts.pkt, v6, skb->data, skb->len);
-	if (!syndef_fast_syn(syndef_context_shortcuts(&ctx), &dp->state, &ctx.facts, &v, &ctx.shortcut, &way)) {
+	if (!syndef_fast_syn(syndef_context_shortcuts(&ctx), &dp->state, &ctx.facts, &v, &ctx.shortcut, &template)) {
 		*shortcut = ctx.shortcut;
 		return false;
 	}
 	if (syndef_verdict_replies(&v)) {
 		began = syndef_reply_begin(dp);
-		syndef_make_challenge(&ctx.facts, &v, &way->terms, &seg);
-		if (unlikely(!syndef_reply_direct(&ctx.rx.skb, &ctx.facts.pkt.flow, in, way->header,
-						  way->mark, &seg)))
+		syndef_make_challenge(&ctx.facts, &v, &template->terms, &seg);
+		if (unlikely(!syndef_reply_direct(&ctx.rx.skb, &ctx.facts.pkt.flow, in, template->header,
+						  template->mark, &seg)))
 			v.outcome = syndef_drop(&v, drop_send_failed);
 		syndef_reply_end(dp, began);
 	}

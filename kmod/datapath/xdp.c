@@ -117,7 +117,7 @@ static int handle_syn(const struct frame *frame)
 	struct syndef_segment seg __uninitialized;
 	struct syndef_verdict v __uninitialized;
 	struct syndef_context ctx __uninitialized;
-	const struct syndef_way *way = NULL;
+	const struct syndef_template *template = NULL;
 	u64 began;
 
 	if (unlikely(frame->ip + SYNDEF_BUILD_MAX > (u8 *)xdp_data_hard_end(frame->xdp)))
@@ -126,16 +126,16 @@ static int handle_syn(const struct frame *frame)
 	ctx.rx.frame = frame->ip;
 	syndef_packet_take_plain(&ctx.facts.pkt, frame->v6, frame->ip, frame->len);
 	if (unlikely(!syndef_fast_syn(syndef_context_shortcuts(&ctx), &frame->dp->state, &ctx.facts, &v,
-				      &ctx.shortcut, &way)))
+				      &ctx.shortcut, &template)))
 		return handle_syn_in_full(*frame, ctx.shortcut);
 	if (!syndef_verdict_replies(&v)) {
 		count_frame(&ctx, &v, SYNDEF_C_xdp_dropped);
 		return XDP_DROP;
 	}
 	began = syndef_reply_begin(frame->dp);
-	syndef_make_challenge(&ctx.facts, &v, &way->terms, &seg);
+	syndef_make_challenge(&ctx.facts, &v, &template->terms, &seg);
 	count_frame(&ctx, &v, SYNDEF_C_xdp_answered);
-	turn_round(frame, &ctx.facts.pkt.flow, way->header, &seg);
+	turn_round(frame, &ctx.facts.pkt.flow, template->header, &seg);
 	syndef_reply_end(frame->dp, began);
 	return XDP_TX;
 }

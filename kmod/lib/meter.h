@@ -34,8 +34,8 @@ struct syndef_load {
 	s64 n[SYNDEF_TALLIES];
 };
 
-/* Limits on a load; zero turns one off. */
-struct syndef_limits {
+/* A pair of thresholds, or of peaks. A threshold of zero is off. */
+struct syndef_rates {
 	s64 syns;
 	s64 imbalance;
 };
@@ -102,16 +102,16 @@ static inline s64 syndef_load_unfinished(const struct syndef_load *load)
 	return load->n[SYNDEF_SYNS] > expected ? load->n[SYNDEF_SYNS] - expected : 0;
 }
 
-/* Compare @load with @times / @parts of the limits. */
+/* Compare @load with @times / @parts of the thresholds. */
 static inline enum syndef_cause syndef_load_check(const struct syndef_load *load,
-						  const struct syndef_limits *limits,
+						  const struct syndef_rates *thresholds,
 						  u32 times, u32 parts)
 {
-	s64 strays = limits->imbalance ?: limits->syns;
+	s64 strays = thresholds->imbalance ?: thresholds->syns;
 
-	if (limits->imbalance && syndef_load_unfinished(load) * parts > limits->imbalance * times)
+	if (thresholds->imbalance && syndef_load_unfinished(load) * parts > thresholds->imbalance * times)
 		return SYNDEF_CAUSE_IMBALANCE;
-	if (limits->syns && load->n[SYNDEF_SYNS] * parts > limits->syns * times)
+	if (thresholds->syns && load->n[SYNDEF_SYNS] * parts > thresholds->syns * times)
 		return SYNDEF_CAUSE_RATE;
 	/* Allow a stray for each real client, as a connection often leaves a late FIN or RST. */
 	if (strays &&

@@ -79,6 +79,13 @@ static bool renew_defence(struct syndef_services *table, struct syndef_service *
 	return true;
 }
 
+static bool is_over_half(const struct syndef_load *rate, const struct syndef_settings *settings)
+{
+	const struct syndef_rates thresholds = { settings->syn_threshold, settings->imbalance_threshold };
+
+	return syndef_load_check(rate, &thresholds, 1, 2);
+}
+
 /*
  * Call this at the end of each interval. Note the time if rules are still dropping SYNs at over
  * half of the thresholds, which is the rate that keeps any attack going.
@@ -87,14 +94,10 @@ static void measure_blocked(struct syndef_service *attack, const struct syndef_s
 			    unsigned long now)
 {
 	const struct syndef_load blocked = { .n[SYNDEF_SYNS] = attack->rate.n[SYNDEF_BLOCKED] };
-	const struct syndef_limits limits = {
-		.syns = settings->syn_threshold,
-		.imbalance = settings->imbalance_threshold,
-	};
 
 	/* The mode may have been changed since. */
 	WRITE_ONCE(attack->observed, only_observes(settings));
-	if (syndef_load_check(&blocked, &limits, 1, 2))
+	if (is_over_half(&blocked, settings))
 		attack->blocked_at = now;
 }
 
@@ -188,14 +191,10 @@ static void collect_tallies(const struct syndef_services *table, struct syndef_s
  */
 static bool flood_continues(struct syndef_service *service, const struct syndef_settings *settings)
 {
-	const struct syndef_limits limits = {
-		.syns = settings->syn_threshold,
-		.imbalance = settings->imbalance_threshold,
-	};
 	s64 unfinished = syndef_load_unfinished(&service->interval);
 
 	service->peak_unfinished = max(service->peak_unfinished, unfinished);
-	return syndef_load_check(&service->rate, &limits, 1, 2) ||
+	return is_over_half(&service->rate, settings) ||
 	       (service->cause == SYNDEF_CAUSE_QUEUE && unfinished * 2 >= service->peak_unfinished);
 }
 

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Each CPU has its own meters, found by a hash of the destination. If a sum
- * is over a limit then some CPU is over its share of it, and only such a CPU
+ * is over a threshold then some CPU is over its share of it, and only such a CPU
  * reads the others. Under honest load no meter leaves its CPU's cache.
  */
 #include "detector.h"
 
 /*
- * Each scope's limit, in halves of the thresholds. A wider scope counts all that a narrower one
- * does, so at equal limits a few SYNs to other ports would widen a service's attack.
+ * Each scope's thresholds, in halves of those that are set. A wider scope counts all that a narrower
+ * one does, so at equal thresholds a few SYNs to other ports would widen a service's attack.
  */
 static const u8 scope_halves[SYNDEF_SCOPES] = { 2, 3, 4 };
 
-/* With a limit of at least this, it is enough to check the meters at every eighth SYN. */
-#define COARSE_LIMIT	256
+/* With a threshold of at least this, it is enough to check the meters at every eighth SYN. */
+#define COARSE_FROM	256
 #define COARSE_MASK	7
 
 /* Fewer unfinished SYNs an interval than this did not fill a listener's queue. */
@@ -80,9 +80,8 @@ void syndef_detector_add(const struct syndef_detector *detector,
 		},
 		.at.interval = time / SYNDEF_MOMENT_SCALE,
 		.at.left = SYNDEF_MOMENT_SCALE - time % SYNDEF_MOMENT_SCALE,
-		.limits.syns = per_interval(settings->syn_threshold, settings->interval_ms),
-		.limits.imbalance = per_interval(settings->imbalance_threshold,
-						 settings->interval_ms),
+		.thresholds.syns = per_interval(settings->syn_threshold, settings->interval_ms),
+		.thresholds.imbalance = per_interval(settings->imbalance_threshold, settings->interval_ms),
 		.tally = tally,
 	};
 	for (scope = 0; scope < SYNDEF_SCOPES; scope++)
@@ -97,7 +96,7 @@ static bool read_cpu_load(const struct syndef_reading *reading, enum syndef_scop
 	const struct syndef_meter *meter = this_cpu_ptr(reading->meter[scope]);
 
 	if (reading->tally == SYNDEF_SYNS && meter->now[SYNDEF_SYNS] & COARSE_MASK &&
-	    (reading->limits.imbalance ?: reading->limits.syns) >= COARSE_LIMIT)
+	    (reading->thresholds.imbalance ?: reading->thresholds.syns) >= COARSE_FROM)
 		return false;
 	*load = (struct syndef_load){};
 	syndef_meter_read(meter, reading->at, load);
@@ -118,13 +117,13 @@ enum syndef_cause syndef_reading_check(const struct syndef_reading *reading,
 				       enum syndef_scope scope, bool queue_full,
 				       struct syndef_load *load)
 {
-	const struct syndef_limits *limits = &reading->limits;
+	const struct syndef_rates *thresholds = &reading->thresholds;
 	enum syndef_cause cause;
 	int cpu, i;
 
 	if (!queue_full &&
 	    (!read_cpu_load(reading, scope, load) ||
-	     !syndef_load_check(load, limits, scope_halves[scope], 2 * num_online_cpus())))
+	     !syndef_load_check(load, thresholds, scope_halves[scope], 2 * num_online_cpus())))
 		return SYNDEF_CAUSE_NONE;
 
 	*load = (struct syndef_load){};
@@ -133,7 +132,7 @@ enum syndef_cause syndef_reading_check(const struct syndef_reading *reading,
 	/* SYNs that were blamed on an attack are subtracted, which can leave a meter negative. */
 	for (i = 0; i < SYNDEF_METERED; i++)
 		load->n[i] = max(load->n[i], 0LL);
-	cause = syndef_load_check(load, limits, scope_halves[scope], 2);
+	cause = syndef_load_check(load, thresholds, scope_halves[scope], 2);
 	if (!cause && queue_full && syndef_load_unfinished(load) >= QUEUE_FLOOR)
 		return SYNDEF_CAUSE_QUEUE;
 	return cause;
@@ -157,9 +156,9 @@ void syndef_reading_discount(const struct syndef_reading *reading, enum syndef_s
 /* A peak enters the baseline for good after one or two of these periods without an attack. */
 #define TURN	(5 * HZ)
 
-static struct syndef_limits higher(struct syndef_limits a, struct syndef_limits b)
+static struct syndef_rates higher(struct syndef_rates a, struct syndef_rates b)
 {
-	return (struct syndef_limits){ max(a.syns, b.syns), max(a.imbalance, b.imbalance) };
+	return (struct syndef_rates){ max(a.syns, b.syns), max(a.imbalance, b.imbalance) };
 }
 
 /* Call this at every tick. @totals count each kind of event, and wrap. */
@@ -172,7 +171,7 @@ void syndef_baseline_update(struct syndef_baseline *baseline, const u32 *totals,
 	int i;
 
 	if (attacked) {
-		peaks->newer = (struct syndef_limits){};
+		peaks->newer = (struct syndef_rates){};
 		peaks->older = peaks->newer;
 		baseline->spoiled = true;
 	}
@@ -185,21 +184,21 @@ void syndef_baseline_update(struct syndef_baseline *baseline, const u32 *totals,
 	if (time_after_eq(now, baseline->turned_at + TURN)) {
 		peaks->settled = higher(peaks->settled, peaks->older);
 		peaks->older = peaks->newer;
-		peaks->newer = (struct syndef_limits){};
+		peaks->newer = (struct syndef_rates){};
 		baseline->turned_at = now;
 	}
 	if (baseline->spoiled) {
 		peaks->attacked += elapsed;
 	} else {
 		peaks->quiet += elapsed;
-		peaks->newer = higher(peaks->newer, (struct syndef_limits){
+		peaks->newer = higher(peaks->newer, (struct syndef_rates){
 			rate->n[SYNDEF_SYNS], syndef_load_unfinished(rate) });
 	}
 	baseline->spoiled = attacked;
 	baseline->read_at = now;
 }
 
-struct syndef_limits syndef_baseline_peak(const struct syndef_baseline *baseline)
+struct syndef_rates syndef_baseline_peak(const struct syndef_baseline *baseline)
 {
 	const struct syndef_peaks *peaks = &baseline->peaks;
 

@@ -23,7 +23,7 @@ struct syndef_meters {
  */
 
 struct syndef_peaks {
-	struct syndef_limits newer, older, settled;	/* a second */
+	struct syndef_rates newer, older, settled;	/* a second */
 	u64 quiet, attacked;				/* jiffies */
 };
 
@@ -45,7 +45,7 @@ struct syndef_detector {
 struct syndef_reading {
 	struct syndef_meter __percpu *meter[SYNDEF_SCOPES];
 	struct syndef_moment at;
-	struct syndef_limits limits;
+	struct syndef_rates thresholds;
 	enum syndef_tally tally;
 };
 
@@ -66,6 +66,6 @@ void syndef_reading_discount(const struct syndef_reading *reading, enum syndef_s
 
 void syndef_baseline_update(struct syndef_baseline *baseline, const u32 *totals, bool attacked,
 			    unsigned long now);
-struct syndef_limits syndef_baseline_peak(const struct syndef_baseline *baseline);
+struct syndef_rates syndef_baseline_peak(const struct syndef_baseline *baseline);
 
 #endif /* _SYNDEF_DETECTOR_H */

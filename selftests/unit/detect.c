@@ -34,29 +34,29 @@ TEST(a_meter_shows_this_interval_and_the_rest_of_the_last)
 TEST(a_flood_puts_some_cpu_over_its_share)
 {
 	for (int round = 0; round < 200000; round++) {
-		struct syndef_limits limits = { random_below(2) * 3000, random_below(1500) };
+		struct syndef_rates thresholds = { random_below(2) * 3000, random_below(1500) };
 		struct syndef_load sum = {}, one;
 		bool noticed = false;
 
 		for (int cpu = 0; cpu < CPUS; cpu++) {
 			for (int i = 0; i < SYNDEF_TALLIES; i++)
 				sum.n[i] += one.n[i] = random_below(i ? 400 : 1000);
-			noticed |= syndef_load_check(&one, &limits, 1, CPUS);
+			noticed |= syndef_load_check(&one, &thresholds, 1, CPUS);
 		}
-		ASSERT_TRUE(noticed || !syndef_load_check(&sum, &limits, 1, 1));
+		ASSERT_TRUE(noticed || !syndef_load_check(&sum, &thresholds, 1, 1));
 	}
 }
 
 TEST(honest_load_is_never_a_flood)
 {
-	const struct syndef_limits limits = { .imbalance = 1000 };
+	const struct syndef_rates thresholds = { .imbalance = 1000 };
 
 	for (u64 syns = 10; syns < 1000000000; syns *= 3) {
 		struct syndef_load load = { { syns, syns - syns / 6 } };
 
-		ASSERT_EQ(SYNDEF_CAUSE_NONE, syndef_load_check(&load, &limits, 1, 1));
+		ASSERT_EQ(SYNDEF_CAUSE_NONE, syndef_load_check(&load, &thresholds, 1, 1));
 		load.n[SYNDEF_SYNS] += syns / 10 + 1001;
-		ASSERT_EQ(SYNDEF_CAUSE_IMBALANCE, syndef_load_check(&load, &limits, 1, 1));
+		ASSERT_EQ(SYNDEF_CAUSE_IMBALANCE, syndef_load_check(&load, &thresholds, 1, 1));
 	}
 }
 
@@ -64,8 +64,8 @@ TEST(zero_turns_a_test_off)
 {
 	const struct syndef_load load = { { 1000000, 0, 1000000 } };
 
-	ASSERT_EQ(SYNDEF_CAUSE_NONE, syndef_load_check(&load, &(struct syndef_limits){}, 1, 1));
-	ASSERT_EQ(SYNDEF_CAUSE_RATE, syndef_load_check(&load, &(struct syndef_limits){ 5 }, 1, 1));
+	ASSERT_EQ(SYNDEF_CAUSE_NONE, syndef_load_check(&load, &(struct syndef_rates){}, 1, 1));
+	ASSERT_EQ(SYNDEF_CAUSE_RATE, syndef_load_check(&load, &(struct syndef_rates){ 5 }, 1, 1));
 }
 
 TEST_HARNESS_MAIN

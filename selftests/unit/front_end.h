@@ -348,10 +348,10 @@ static void sim_decide(void (*decide)(struct syndef_facts *, struct syndef_verdi
 	sim_guard(false);
 }
 
-/* Make the reply of the general decision, and leave the fast path a way to make the next. */
+/* Make the reply of the general decision, and leave the fast path a template for the next. */
 static void sim_reply(struct syndef_facts *f, const struct syndef_verdict *v, struct syndef_shortcut *cut)
 {
-	struct syndef_way way = {
+	struct syndef_template template = {
 		.hop = syndef_fetch_hop(f), .by_rules = sim.host->way_back == SYNDEF_RETURN_BY_RULES,
 		.terms = {
 			.offer = { .mss = 1460, .window = 1000, .flags = 0xf }, .wscale = { 6, 7, 8, 9 },
@@ -359,11 +359,11 @@ static void sim_reply(struct syndef_facts *f, const struct syndef_verdict *v, st
 		},
 	};
 
-	way.terms.route_mss = 1400 + way.hop;
-	way.terms.ttl = 60 + way.hop;
-	syndef_make_challenge(f, v, &way.terms, &sim.reply);
+	template.terms.route_mss = 1400 + template.hop;
+	template.terms.ttl = 60 + template.hop;
+	syndef_make_challenge(f, v, &template.terms, &sim.reply);
 	if (cut)
-		syndef_shortcut_learn_way(cut, f, &way);
+		syndef_shortcut_learn_template(cut, f, &template);
 }
 
 /* One packet at one hook, as the datapath handles it. */
@@ -371,7 +371,7 @@ static struct syndef_verdict sim_run(void (*decide)(struct syndef_facts *, struc
 				     const struct syndef_packet *pkt, const struct host *host)
 {
 	struct syndef_shortcut *shortcut = NULL;
-	const struct syndef_way *way = NULL;
+	const struct syndef_template *template = NULL;
 	struct syndef_verdict v;
 	struct syndef_facts f;
 
@@ -407,11 +407,11 @@ static struct syndef_verdict sim_run(void (*decide)(struct syndef_facts *, struc
 	sim.fast = sim.shortcuts && decide == syndef_decide && f.kind == SYNDEF_KIND_TCP &&
 		   !syndef_packet_is_extended(pkt) &&
 		   (syndef_packet_is_syn(pkt) ?
-		    syndef_fast_syn(&sim.shortcuts[current_cpu], sim.state, &f, &v, &shortcut, &way) :
+		    syndef_fast_syn(&sim.shortcuts[current_cpu], sim.state, &f, &v, &shortcut, &template) :
 		    syndef_fast_stray(&sim.shortcuts[current_cpu], sim.state, &f, &v, &shortcut));
 	if (sim.fast) {
 		if (syndef_verdict_replies(&v))
-			syndef_make_challenge(&f, &v, &way->terms, &sim.reply);
+			syndef_make_challenge(&f, &v, &template->terms, &sim.reply);
 	} else {
 		sim_decide(decide, &f, &v);
 		syndef_commit(sim.state, &f, &v);
