@@ -5,6 +5,7 @@
  */
 #include "lib/cookie.c"
 #include "lib/packet.c"
+#include "state/servers.c"
 #include "state/services.c"
 #include "state/table.c"
 #include "decide/challenge.c"

@@ -4,19 +4,34 @@
 /* How far another gateway's copy of the clock may be ahead of ours. */
 #define PEER_LEAD_MS	2000
 
+/* Only the address is hashed. */
+struct server_key {
+	union syndef_addr addr;
+	bool v6;
+};
+
+static int server_differs(struct rhashtable_compare_arg *arg, const void *object)
+{
+	const struct syndef_server *server = object;
+	const struct server_key *key = arg->key;
+
+	return !syndef_addr_equal(&server->addr, &key->addr) || server->v6 != key->v6;
+}
+
 static const struct rhashtable_params server_params = {
 	.head_offset	= offsetof(struct syndef_server, hashed),
 	.key_offset	= offsetof(struct syndef_server, addr),
-	.key_len	= sizeof(union syndef_addr) + sizeof(bool),
+	.key_len	= sizeof(union syndef_addr),
+	.obj_cmpfn	= server_differs,
 };
 
-/* A writer may go on using the result without RCU, as writers exclude each other. */
+/* Call this under RCU. */
 struct syndef_server *syndef_server_look_up(const struct syndef_servers *table, union syndef_addr addr,
 					    bool v6)
 {
-	const struct { union syndef_addr addr; bool v6; } key = { addr, v6 };
+	const struct server_key key = { addr, v6 };
 
-	return rhashtable_lookup_fast((struct rhashtable *)&table->by_address, &key, server_params);
+	return rhashtable_lookup((struct rhashtable *)&table->by_address, &key, server_params);
 }
 
 const struct syndef_listener *syndef_server_listener(const struct syndef_server *server,
@@ -56,6 +71,17 @@ static void server_wipe(struct rcu_head *rcu)
 	kfree_sensitive(container_of(rcu, struct syndef_server, rcu));
 }
 
+/* For writers. They exclude each other, so the server stays valid outside the RCU section. */
+static struct syndef_server *server_get(struct syndef_servers *table, const union syndef_addr *addr, bool v6)
+{
+	struct syndef_server *server;
+
+	rcu_read_lock();
+	server = table->ready ? syndef_server_look_up(table, *addr, v6) : NULL;
+	rcu_read_unlock();
+	return server;
+}
+
 /* Add or replace. On success the table owns @server. */
 int syndef_server_set(struct syndef_servers *table, struct syndef_server *server)
 {
@@ -66,7 +92,7 @@ int syndef_server_set(struct syndef_servers *table, struct syndef_server *server
 		return err;
 	/* Pairs with syndef_server_find_any(). */
 	smp_store_release(&table->ready, true);
-	old = syndef_server_look_up(table, server->addr, server->v6);
+	old = server_get(table, &server->addr, server->v6);
 	if (old && !old->retired)
 		server->stateful_until = READ_ONCE(old->stateful_until);
 	else if (table->count == SYNDEF_GATEWAY_MAX)
@@ -90,9 +116,9 @@ int syndef_server_set(struct syndef_servers *table, struct syndef_server *server
 /* Stop answering for the flow's server. Its keys stay, so that our rules still apply to its cookies. */
 int syndef_server_retire(struct syndef_servers *table, const struct syndef_flow *flow)
 {
-	struct syndef_server *server = syndef_server_find(table, flow);
+	struct syndef_server *server = server_get(table, &flow->daddr, flow->v6);
 
-	if (!server)
+	if (!server || server->retired)
 		return -ENOENT;
 	WRITE_ONCE(server->retired, true);
 	table->retired++;

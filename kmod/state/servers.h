@@ -22,7 +22,7 @@
 struct syndef_server {
 	struct hlist_node node;
 	struct rhash_head hashed;
-	union syndef_addr addr;		/* the key is this and the next */
+	union syndef_addr addr;
 	bool v6;
 	bool retired;			/* it has been removed, but its cookies may still come back */
 	u16 count;

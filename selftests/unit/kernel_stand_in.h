@@ -139,17 +139,22 @@ static inline void hlist_del_rcu(struct hlist_node *node)
 #define rhashtable	hlist_head
 #define rhash_head	hlist_node
 
-struct rhashtable_params {
-	size_t head_offset, key_offset, key_len;
+struct rhashtable_compare_arg {
+	const void *key;
 };
 
-static inline void *rhashtable_lookup_fast(struct rhashtable *table, const void *key,
-					   struct rhashtable_params params)
+struct rhashtable_params {
+	size_t head_offset, key_offset, key_len;
+	int (*obj_cmpfn)(struct rhashtable_compare_arg *arg, const void *object);
+};
+
+static inline void *rhashtable_lookup(struct rhashtable *table, const void *key,
+				      struct rhashtable_params params)
 {
 	for (struct hlist_node *node = table->first; node; node = node->next) {
 		char *object = (char *)node - params.head_offset;
 
-		if (!memcmp(object + params.key_offset, key, params.key_len))
+		if (!params.obj_cmpfn(&(struct rhashtable_compare_arg){ key }, object))
 			return object;
 	}
 	return NULL;
