@@ -6,6 +6,7 @@
 #include "hold.h"
 
 #define SET_BITS	12
+#define PACES		256	/* in each row of the sketch */
 
 /*
  * What each service and source holds is counted in a count-min sketch. Each has one counter in every
@@ -62,7 +63,7 @@ struct syndef_hold_table {
 	struct set sets[BIT(SET_BITS)];
 	siphash_key_t user_key;
 	atomic_t total[GOODS], sketch[ROWS][BIT(ROW_BITS)][GOODS];
-	struct syndef_budget paces[ROWS][BIT(ROW_BITS)];	/* by service, in the sketch's layout */
+	struct syndef_budget paces[ROWS][PACES];	/* by service */
 };
 
 static struct set *set_of(const struct syndef_hold *hold, const struct syndef_flow *flow)
@@ -176,7 +177,7 @@ static bool take_turn(struct syndef_hold *hold, const struct entry *entry)
 	int row;
 
 	for (row = 0; row < ROWS; row++) {
-		struct syndef_budget *pace = &hold->table->paces[row][column(entry->service, row)];
+		struct syndef_budget *pace = &hold->table->paces[row][column(entry->service, row) % PACES];
 
 		if (syndef_budget_left(pace, rate, SYNDEF_BURST / ROUNDS, now)) {
 			syndef_budget_spend(pace, rate, 1, now);

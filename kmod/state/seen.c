@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "seen.h"
 
+#define ENTRIES		4096
 #define HURDLE_ENTRIES	32768
 
 /* A flow that has been silent for this long may lose its entry. */
@@ -26,7 +27,8 @@ struct syndef_seen *syndef_seen_create(struct syndef_memory *memory)
 
 	for (kind = 0; seen && kind < SYNDEF_DEBTS_OWED; kind++)
 		syndef_table_alloc(&seen->table[kind], memory,
-				   kind == SYNDEF_HURDLES_MET ? HURDLE_ENTRIES : SYNDEF_SEEN_ENTRIES);
+				   kind == SYNDEF_HURDLES_MET ? HURDLE_ENTRIES :
+				   kind == SYNDEF_MARKS ? SYNDEF_MARK_ENTRIES : ENTRIES);
 	return seen;
 }
 

@@ -8,7 +8,7 @@
 #include "table.h"
 
 #define SYNDEF_SEEN_S		300
-#define SYNDEF_SEEN_ENTRIES	4096
+#define SYNDEF_MARK_ENTRIES	1024
 
 /* A prefix may draw this many repeated SYN-ACKs, and more for each handshake that it completes. */
 #define SYNDEF_REPEATS		8
@@ -47,7 +47,7 @@ struct syndef_seen {
 	u64 *segments;		/* see syndef_last_segment() */
 	u32 segments_each;
 	bool marked;		/* some SYN-ACK has had a mark */
-	u64 marks[SYNDEF_SEEN_ENTRIES];		/* for each slot of SYNDEF_MARKS */
+	u64 marks[SYNDEF_MARK_ENTRIES];		/* for each slot of SYNDEF_MARKS */
 };
 
 /* Whether a handshake's source has been charged for it. */

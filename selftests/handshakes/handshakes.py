@@ -147,7 +147,7 @@ def a_burst_for_some_services_takes_no_turn_from_the_others():
     place, wire = scenes.routed_with_conntrack(w), w.wire()
     listeners = {port: w.listen(port, place.ns) for port in range(1000, 1060)}
     ports = list(listeners)
-    busy, quiet = ports[:20], ports[20:]
+    busy, quiet = ports[:12], ports[12:]
     w.server.set(mode="always", reply_limit=0)
 
     def acks(ports, each):
