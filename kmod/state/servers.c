@@ -82,32 +82,46 @@ static struct syndef_server *server_get(struct syndef_servers *table, const unio
 	return server;
 }
 
+static int server_add(struct syndef_servers *table, struct syndef_server *server)
+{
+	int err;
+
+	if (!table->ready) {
+		err = rhashtable_init(&table->by_address, &server_params);
+		if (err)
+			return err;
+		/* Pairs with syndef_server_find_any(). */
+		smp_store_release(&table->ready, true);
+	}
+	err = rhashtable_insert_fast(&table->by_address, &server->hashed, server_params);
+	if (err)
+		return err;
+	server->serial = ++table->serial;
+	hlist_add_head_rcu(&server->node, &table->list);
+	table->count++;
+	return 0;
+}
+
 /* Add or replace. On success the table owns @server. */
 int syndef_server_set(struct syndef_servers *table, struct syndef_server *server)
 {
-	int err = table->ready ? 0 : rhashtable_init(&table->by_address, &server_params);
-	struct syndef_server *old;
+	struct syndef_server *old = server_get(table, &server->addr, server->v6);
+	int err;
 
-	if (err)
-		return err;
-	/* Pairs with syndef_server_find_any(). */
-	smp_store_release(&table->ready, true);
-	old = server_get(table, &server->addr, server->v6);
 	if (old && !old->retired)
 		server->stateful_until = READ_ONCE(old->stateful_until);
 	else if (table->count == SYNDEF_GATEWAY_MAX)
 		return -ENOSPC;
-	err = old ? rhashtable_replace_fast(&table->by_address, &old->hashed, &server->hashed, server_params) :
-		    rhashtable_insert_fast(&table->by_address, &server->hashed, server_params);
+	if (!old)
+		return server_add(table, server);
+	err = rhashtable_replace_fast(&table->by_address, &old->hashed, &server->hashed, server_params);
 	if (err)
 		return err;
-	table->count += !old || old->retired;
-	server->serial = old ? old->serial : ++table->serial;
-	if (!old) {
-		hlist_add_head_rcu(&server->node, &table->list);
-		return 0;
+	if (old->retired) {
+		table->retired--;
+		table->count++;
 	}
-	table->retired -= old->retired;
+	server->serial = old->serial;
 	hlist_replace_rcu(&old->node, &server->node);
 	call_rcu(&old->rcu, server_wipe);
 	return 0;

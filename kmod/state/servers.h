@@ -51,7 +51,7 @@ struct syndef_server *syndef_server_look_up(const struct syndef_servers *table, 
 static inline struct syndef_server *syndef_server_find_any(const struct syndef_servers *table,
 							   const struct syndef_flow *flow)
 {
-	/* Pairs with syndef_server_set(). */
+	/* Pairs with server_add(). */
 	return likely(!smp_load_acquire(&table->ready)) ? NULL :
 	       syndef_server_look_up(table, flow->daddr, flow->v6);
 }
